@@ -1,0 +1,1 @@
+"""The workspace: downloads, fingerprints, atomic publication, locks and snapshots."""

@@ -1,0 +1,118 @@
+"""The folder that holds every output, and the one way in which outputs get there."""
+
+import os
+import pkgutil
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from storage.digests import digest_file, digest_value
+from storage.manifests import read_manifest, sync, write_manifest
+from storage.steps import File, Output, Step, fingerprint
+
+MANIFEST = "manifest.json"
+SETTLED_NS = 2_000_000_000
+"""A file younger than this may change again without its coarse timestamp moving."""
+
+Maker = Callable[[Path, Path], dict[str, Any]]
+"""Given an empty folder to fill and a work folder that survives crashes, returns the output's facts."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    home: Path
+
+    @classmethod
+    def at(cls, home: str | Path | None = None) -> "Workspace":
+        return cls(Path(home or os.environ.get("PARADISE_HOME") or "~/paradise").expanduser().resolve())
+
+    def lock(self, name: str) -> FileLock:
+        """An operating-system lock, so it dies with its holder."""
+        return FileLock(self.home / "locks" / f"{name}.lock")
+
+    def output_folder(self, origin: Mapping[str, Any]) -> Path:
+        return self.home / "outputs" / str(origin["stage"]) / fingerprint(origin)
+
+    def work_folder(self, origin: Mapping[str, Any]) -> Path:
+        return self.home / "work" / f"{origin['stage']}-{fingerprint(origin)}"
+
+    def find(self, origin: Mapping[str, Any]) -> Output | None:
+        return open_output(self.output_folder(origin))
+
+    def build(self, origin: Mapping[str, Any], make: Maker) -> Output:
+        """The output with this origin, made first unless it exists. Of two callers, one makes it and one waits."""
+        work, final = self.work_folder(origin), self.output_folder(origin)
+        with self.lock(work.name):
+            if found := open_output(final):
+                return found
+            aside = work / "output"
+            shutil.rmtree(aside, ignore_errors=True)
+            aside.mkdir(parents=True)
+            try:
+                _seal(aside, origin, make(aside, work))
+                shutil.rmtree(final, ignore_errors=True)  # a damaged copy
+                final.parent.mkdir(parents=True, exist_ok=True)
+                aside.rename(final)
+            finally:
+                shutil.rmtree(aside, ignore_errors=True)
+            shutil.rmtree(work, ignore_errors=True)
+            published = open_output(final)
+            assert published
+            return published
+
+    def run(self, step: Step) -> Output:
+        """Apply a step's stage in this process."""
+        function = pkgutil.resolve_name(step.stage.function)
+        return self.build(
+            step.origin(), lambda folder, _: function(folder, step.settings, **step.inputs, **step.context)
+        )
+
+    def known_file(self, path: Path) -> File | None:
+        """A user's file, if its digest is on record and it has not changed since."""
+        record = read_manifest(self._digest_record(path))
+        return File(path, record["digest"], str(path)) if record and record["state"] == _state(path) else None
+
+    def file(self, path: Path, *, record: bool = True) -> File:
+        """A user's file with its digest, which is computed once for each state of the file."""
+        if known := self.known_file(path):
+            return known
+        state = _state(path)
+        settled = time.time_ns() - state[-1] > SETTLED_NS
+        digest = digest_file(path)
+        if record and settled:
+            write_manifest(self._digest_record(path), {"state": state, "digest": digest})
+        return File(path, digest, str(path))
+
+    def _digest_record(self, path: Path) -> Path:
+        return self.home / "digests" / f"{digest_value(str(path))}.json"
+
+
+def open_output(folder: Path) -> Output | None:
+    """The output in `folder`, or None unless every file that its manifest lists is there at its full size."""
+    manifest = read_manifest(folder / MANIFEST)
+    if manifest is None:
+        return None
+    for name, listed in manifest["files"].items():
+        if not (folder / name).is_file() or (folder / name).stat().st_size != listed["bytes"]:
+            return None
+    return Output(folder, manifest["digest"], manifest["facts"])
+
+
+def _seal(folder: Path, origin: Mapping[str, Any], facts: dict[str, Any]) -> None:
+    files = {}
+    for path in sorted(folder.rglob("*")):
+        if path.is_file():
+            sync(path)
+            files[path.relative_to(folder).as_posix()] = {"bytes": path.stat().st_size, "digest": digest_file(path)}
+    digest = digest_value([files, facts])
+    write_manifest(folder / MANIFEST, {"origin": origin, "digest": digest, "files": files, "facts": facts})
+
+
+def _state(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]

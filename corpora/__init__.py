@@ -1,0 +1,1 @@
+"""From files to shards: readers, filters, dedup and cap, the tokenizer, and sampling weights."""

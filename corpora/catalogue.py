@@ -1,0 +1,112 @@
+"""The catalogue of public sources, tasks and models. Its entries are data: templates of a recipe's own keys."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Any, Literal
+
+import yaml
+
+from corpora.weights import ENGLISH
+from storage.errors import suggest
+from storage.settings import Settings, merged
+
+_DATA = resources.files("corpora").joinpath("data")
+_PER_SIDE = ("url", "member", "columns", "field")
+
+
+class Entry(Settings):
+    kind: Literal["mono", "bitext", "dictionary", "translation", "model"]
+    title: str
+    licence: str
+    citation: str
+    options: dict[str, Any] = {}
+    """Further keys that a recipe may set beside `use`, with their defaults. A null default must be set."""
+    order: Literal["given", "alphabetical", "english-first", "english-last"] = "given"
+    """How the publisher orders a pair. Templates and `covers` are written in that order."""
+    covers: tuple[str, ...] | None = None
+    """The languages or pairs that exist, where that is known."""
+    codes: dict[str, str] = {}
+    """The publisher's own language codes, where they differ from ours."""
+    template: dict[str, Any]
+    """Text may hold `{code}`, or `{first}`, `{second}` and `{other}` (the one that is not English), and options."""
+    cases: dict[str, dict[str, Any]] = {}
+    """Changes to the template for one language or pair."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """What is on record about one public file."""
+
+    size: int | None = None
+    checksum: str | None = None
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    found: dict[str, Any] = {}
+    for file in sorted(_DATA.joinpath("catalogue").iterdir(), key=lambda file: file.name):
+        found |= yaml.load(file.read_bytes(), yaml.CSafeLoader)
+    return {name: Entry.model_validate(entry) for name, entry in found.items()}
+
+
+@cache
+def known_files() -> dict[str, Known]:
+    rows = csv.DictReader(_DATA.joinpath("files.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t")
+    return {row["url"]: Known(int(row["size"]) if row["size"] else None, row["checksum"] or None) for row in rows}
+
+
+def find_entry(name: Any, kinds: Sequence[str]) -> Entry:
+    choices = {key: entry for key, entry in entries().items() if entry.kind in kinds}
+    if not isinstance(name, str) or name not in choices:
+        raise ValueError(f"the catalogue has no '{name}' that fits here. {suggest(str(name), choices)}")
+    return choices[name]
+
+
+def expand(name: str, entry: Entry, languages: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The recipe keys that an entry stands for, with sides in the order of `languages`."""
+    ordered = _publishers_order(entry, languages)
+    subject = "-".join(ordered)
+    if entry.covers is not None and subject not in entry.covers:
+        raise ValueError(f"{name} has no '{'-'.join(languages)}'. It covers: {', '.join(entry.covers)}.")
+    codes = [entry.codes.get(language, language) for language in ordered]
+    others = [code for language, code in zip(ordered, codes, strict=True) if language != ENGLISH]
+    values = {**entry.options, **options}
+    if unset := [key for key, value in values.items() if value is None]:
+        raise ValueError(f"{name} needs `{unset[0]}`.")
+    if codes:
+        values |= {"code": codes[0], "first": codes[0], "second": codes[-1], "other": (others or codes)[0]}
+    filled = _fill(merged(entry.template, entry.cases.get(subject, {})), values)
+    return dict(filled if ordered == list(languages) else _swap_sides(filled))
+
+
+def _publishers_order(entry: Entry, languages: Sequence[str]) -> list[str]:
+    if entry.order == "given":
+        return list(languages)
+    if entry.order == "alphabetical":
+        return sorted(languages, key=lambda language: entry.codes.get(language, language))
+    return sorted(languages, key=lambda language: (language == ENGLISH) == (entry.order == "english-last"))
+
+
+def _fill(template: Any, values: Mapping[str, Any]) -> Any:
+    if isinstance(template, dict):
+        return {key: _fill(value, values) for key, value in template.items()}
+    if isinstance(template, list):
+        return [_fill(value, values) for value in template]
+    return (
+        re.sub(r"\{(\w+)\}", lambda found: str(values[found[1]]), template) if isinstance(template, str) else template
+    )
+
+
+def _swap_sides(keys: Any) -> Any:
+    if isinstance(keys, list):
+        return [_swap_sides(value) for value in keys]
+    if isinstance(keys, dict):
+        return {
+            key: value[::-1] if key in _PER_SIDE and isinstance(value, list) else _swap_sides(value)
+            for key, value in keys.items()
+        }
+    return keys

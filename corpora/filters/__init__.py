@@ -1,0 +1,1 @@
+"""Filters. Each gives, for every row, the reason to drop it or null."""

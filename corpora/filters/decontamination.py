@@ -1,0 +1,52 @@
+"""Keeping the tasks' validation and test text out of training data."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from corpora.languages import is_unspaced
+from corpora.settings import text_columns
+from corpora.shards import text_sources
+from corpora.text import matching_form, normalise
+from storage.steps import Output
+
+MIN_WORDS, MIN_CHARACTERS, MIN_UNSPACED_CHARACTERS = 4, 20, 10
+"""Shorter held-out text may be a common phrase, so only a row that holds nothing else counts as its copy."""
+
+
+class HeldOut:
+    """One language's held-out text. Matching ignores case, punctuation and spacing."""
+
+    def __init__(self, held_out: Sequence[Output], language: str) -> None:
+        found = [pl.Series(dtype=pl.String)]
+        for source in (source for output in held_out for source in text_sources(output)):
+            if language in source.languages:
+                column = text_columns(len(source.languages))[source.languages.index(language)]
+                found += [pl.Series(table[column]) for table in source.tables()]
+        self._unspaced = is_unspaced(language)
+        self._all = self._form(normalise(pl.concat(found), keep_lines=False)).unique()
+        length = self._all.str.strip_chars().str.len_chars()
+        words = self._all.str.count_matches(" ") - 1
+        distinctive = (
+            length >= MIN_UNSPACED_CHARACTERS if self._unspaced else (length >= MIN_CHARACTERS) & (words >= MIN_WORDS)
+        )
+        self._distinctive = self._all.filter(distinctive)
+
+    def _form(self, text: pl.Series) -> pl.Series:
+        form = matching_form(text)
+        return form.str.replace_all(" ", "", literal=True) if self._unspaced else " " + form + " "
+
+    def match(self, text: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """Which rows contain distinctive held-out text, and which equal any held-out text."""
+        if self._all.is_empty():
+            none = pl.repeat(False, len(text), eager=True)
+            return none, none
+        form = self._form(text)
+        return pl.select(pl.lit(form).str.contains_any(pl.lit(self._distinctive).implode())).to_series(), form.is_in(
+            self._all.implode()
+        )
+
+
+def is_contaminated(sides: Sequence[pl.Series], held_out: Sequence[HeldOut]) -> pl.Series:
+    contains, equals = zip(*(held.match(side) for side, held in zip(sides, held_out, strict=True)), strict=True)
+    return pl.select(pl.any_horizontal(*map(pl.lit, contains)) | pl.all_horizontal(*map(pl.lit, equals))).to_series()

@@ -1,0 +1,56 @@
+"""The tokenizer's training sample: bounded, seeded, and weighted so that small languages are heard."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from corpora.hashes import draws
+from corpora.settings import TokenizerSettings, text_columns
+from corpora.shards import TextSource
+from corpora.text import normalise, sentences
+from corpora.weights import normalised
+
+MAX_SENTENCE_CHARACTERS = 1000
+SPARE_LINES = 200
+
+
+def budgets(sizes: Mapping[str, int], total: int, alpha: float) -> dict[str, float]:
+    """Share `total` by size^alpha. What a small language cannot fill goes to the others."""
+    given: dict[str, float] = {}
+    for language in sorted(sizes, key=lambda language: sizes[language]):
+        left = {other: size for other, size in sizes.items() if other not in given}
+        given[language] = min(sizes[language], (total - sum(given.values())) * normalised(left, alpha)[language])
+    return given
+
+
+def draw_sample(sources: Sequence[TextSource], settings: TokenizerSettings) -> dict[str, list[str]]:
+    """For each language, the distinct sentences with the lowest salted hashes, up to its budget."""
+    sizes: Counter[str] = Counter()
+    rows: Counter[str] = Counter()
+    for source in sources:
+        rows.update(dict.fromkeys(source.languages, source.facts["rows_kept"]))
+        for table in source.tables():
+            for language, side in zip(source.languages, text_columns(len(source.languages)), strict=True):
+                sizes[language] += table[side].nbytes - 8 * len(table)  # less the offsets
+    salt, sample = f"tokenizer {settings.seed}", {}
+    for language, budget in sorted(budgets(sizes, settings.sample, settings.alpha).items()):
+        share = 1.5 * budget / sizes[language] + SPARE_LINES / rows[language]
+        found = sentences(normalise(_lines(sources, language, share, salt), keep_lines=False))
+        found = found.str.head(MAX_SENTENCE_CHARACTERS).unique().sort()
+        found = found[draws(found.cast(pl.Binary).to_list(), f"{salt} sentences").argsort(kind="stable")]
+        sample[language] = found.filter(found.str.len_bytes().cast(pl.Int64).cum_sum() <= budget).to_list()
+    return sample
+
+
+def _lines(sources: Sequence[TextSource], language: str, share: float, salt: str) -> pl.Series:
+    """About `share` of a language's lines. Drawing lines keeps one long document from filling the sample."""
+    chosen = []
+    for source in sources:
+        if language in source.languages:
+            side = text_columns(len(source.languages))[source.languages.index(language)]
+            for table in source.tables():
+                lines = pl.Series(table[side]).str.split("\n").explode()
+                drawn = lines.filter(draws(lines.cast(pl.Binary).to_list(), salt) < share)
+                chosen.append(pl.Series(drawn.to_list(), dtype=pl.String))  # a copy, which lets the shard go
+    return pl.concat(chosen)

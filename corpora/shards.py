@@ -1,0 +1,55 @@
+"""Reading text shards and token shards. Jobs use this, so it needs no Polars."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from storage.steps import Output
+
+Split = Literal["train", "valid"]
+
+
+def read_arrow(path: Path) -> pa.Table:
+    """Memory-mapped: only what is touched is read."""
+    with pa.memory_map(str(path)) as source:
+        return pa.ipc.open_file(source).read_all()
+
+
+@dataclass(frozen=True)
+class TextSource:
+    """One source's part of a cleaned output."""
+
+    folder: Path
+    facts: dict[str, Any]
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return tuple(self.facts["languages"])
+
+    @property
+    def shards(self) -> list[Path]:
+        return [self.folder / name for name in self.facts["shards"]]
+
+    def tables(self) -> Iterator[pa.Table]:
+        return map(read_arrow, self.shards)
+
+
+def text_sources(output: Output) -> list[TextSource]:
+    return [TextSource(output.path / str(n), facts) for n, facts in enumerate(output.facts["sources"])]
+
+
+def token_path(folder: Path, split: Split, language: str) -> Path:
+    """Ids back to back, with `</s>` after each sentence. Sentence n of a pair's two files belong together."""
+    return folder / f"{split}.{language}.bin"
+
+
+def read_tokens(output: Output, split: Split, language: str) -> NDArray[Any]:
+    path, dtype = token_path(output.path, split, language), output.facts["dtype"]
+    if path.stat().st_size:
+        return np.asarray(np.memmap(path, dtype, mode="r"))
+    return np.frombuffer(b"", dtype)

@@ -1,0 +1,49 @@
+"""Text as the corpus stages see it: its normal form, its form for matching, and its sentences."""
+
+import unicodedata
+
+import polars as pl
+
+from corpora.vocabulary import INVISIBLE, SPACES
+
+_UNTIDY = rf"{INVISIBLE}|[{SPACES}--[ \n]]|  | \n|\n |\n\n"
+_MAY_COMPOSE = r"[^\x00-\u02FF\u2010-\u2027]"
+
+# A full stop ends a sentence unless it follows what looks like an initial, a title or an ordinal.
+_CLOSERS = r"""["'”’»)\]]*"""
+_WORD_END = r"""(?:\p{Ll}{3}| \p{Ll}{2}|\p{Lu}{2}|[\p{Lo}\p{M}]{2}|\d{3}|["”’»)\]])"""
+_SPACED_END = rf"((?:{_WORD_END}\.|[!?…।॥؟۔።։]){_CLOSERS}) (\P{{Ll}})"
+_UNSPACED_END = r"([。！？]+[」』”’）]*) ?"
+
+
+def normalise(text: pl.Series, *, keep_lines: bool) -> pl.Series:
+    """NFC, with no control characters and single spaces. Joiners and combining marks stay."""
+    if not keep_lines:
+        text = text.str.replace_all("\n", " ", literal=True)
+    untidy = text.str.contains(_UNTIDY).arg_true()
+    if len(untidy):
+        tidy = text[untidy].str.replace_all(INVISIBLE, "").str.replace_all(rf"[{SPACES}--[ \n]]", " ")
+        tidy = tidy.str.replace_all("  +", " ").str.replace_all(r" \n[ \n]*|\n[ \n]+", "\n")
+        text = text.clone().scatter(untidy, tidy)
+    unsure = text.str.contains(_MAY_COMPOSE).arg_true()
+    if len(unsure):  # Python's check for text that is already normal beats Polars' normaliser threefold
+        composed = [unicodedata.normalize("NFC", row) for row in text[unsure].to_list()]
+        text = text.clone().scatter(unsure, pl.Series(composed, dtype=pl.String))
+    return text.str.strip_chars(" \n")
+
+
+def matching_form(text: pl.Series) -> pl.Series:
+    """Lower-case words and numbers between single spaces. Marks stay, since they tell words apart."""
+    return (
+        text.str.to_lowercase()
+        .str.replace_all(r"[^\p{L}\p{M}\p{N} ]+", " ")
+        .str.replace_all("  +", " ")
+        .str.strip_chars()
+    )
+
+
+def sentences(text: pl.Series) -> pl.Series:
+    """The sentences of normalised rows, one after another. A line's end also ends a sentence."""
+    marked = text.str.replace_all(_SPACED_END, "$1\n$2").str.replace_all(_UNSPACED_END, "$1\n")
+    found = marked.str.split("\n").explode()
+    return found.filter(found != "")

@@ -1,0 +1,51 @@
+"""The vocabulary's layout, which every layer shares: `<s> <pad> </s> <unk>`, pieces, tags, spare tags, `<mask>`."""
+
+from dataclasses import dataclass
+
+from storage.steps import Output
+
+BOS, PAD, EOS, UNK = range(4)
+SENTENCEPIECE_MODEL = "sentencepiece.model"
+TOKENIZER_FILES = (SENTENCEPIECE_MODEL, "tokenizer.json", "tokenizer_config.json")
+MIN_SPARE_TAGS = 8
+SIZE_MULTIPLE = 64
+
+# Normalising removes the first class and turns the second into spaces. Both Polars and `tokenizers` read them.
+INVISIBLE = r"[\x{0}-\x{8}\x{E}-\x{1F}\x{7F}-\x{84}\x{86}-\x{9F}\x{AD}\x{FEFF}]"
+SPACES = r"[\x{9}-\x{D}\x{20}\x{85}\x{A0}\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{2581}\x{3000}]"
+
+
+def tag_text(language: str) -> str:
+    return f"[{language}]"
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    pieces: int
+    """SentencePiece's size. Its ids are ours."""
+    languages: tuple[str, ...]
+
+    @classmethod
+    def of(cls, tokenizer: Output) -> "Vocabulary":
+        return cls(tokenizer.facts["pieces"], tuple(tokenizer.facts["settings"]["languages"]))
+
+    @property
+    def size(self) -> int:
+        needed = self.pieces + len(self.languages) + MIN_SPARE_TAGS + 1
+        return -(-needed // SIZE_MULTIPLE) * SIZE_MULTIPLE
+
+    @property
+    def mask(self) -> int:
+        return self.size - 1
+
+    @property
+    def dtype(self) -> str:
+        return "<u2" if self.size <= 2**16 else "<u4"
+
+    def tag(self, language: str) -> int:
+        return self.pieces + self.languages.index(language)
+
+    def added_tokens(self) -> list[str]:
+        """All that follows the pieces."""
+        spare = [f"[spare{n}]" for n in range(self.mask - self.pieces - len(self.languages))]
+        return [*map(tag_text, self.languages), *spare, "<mask>"]

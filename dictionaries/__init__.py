@@ -1,0 +1,1 @@
+"""Cleaned word lists to one multilingual lexicon over the vocabulary."""

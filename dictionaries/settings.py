@@ -1,0 +1,11 @@
+"""The lexicon stage's identity and settings."""
+
+from storage.settings import Settings
+from storage.steps import Stage
+
+LEXICON = Stage("lexicon", 1, "dictionaries.lexicon:build_lexicon", ("sentencepiece",))
+
+
+class LexiconSettings(Settings):
+    pivot: bool = True
+    """Whether two words that translate the same English word also translate each other."""

@@ -1,0 +1,1 @@
+"""Fine-tuning jobs, decoding and scoring."""

@@ -1,0 +1,123 @@
+"""Beam search over a model folder, through CTranslate2."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import ctranslate2
+from tokenizers import Tokenizer
+
+from corpora.vocabulary import tag_text
+from evaluation.settings import Decoding
+from storage.digests import digest_file, digest_value
+from storage.errors import UserError, suggest
+from storage.machine import cores
+
+MAX_SOURCE_TOKENS = 320
+"""A longer line is translated in parts, so that its translation has room too."""
+MAX_TARGET_TOKENS = 1020
+BATCH_TOKENS = 1024
+_MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json")
+_LINE_BREAKS = re.compile(r"[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+
+
+def converted_folder(model: Path) -> Path:
+    """Named after the model's content, so that a conversion is never used for weights that have since changed."""
+    return model / f"ctranslate2-{digest_value([digest_file(model / name) for name in _MODEL_FILES])[:12]}"
+
+
+def convert(model: Path, folder: Path) -> None:
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    ctranslate2.converters.TransformersConverter(str(model)).convert(str(folder), force=True)
+    config = json.loads((folder / "config.json").read_bytes())
+    config["decoder_start_token"] = None  # the target's tag, given with each request, starts the decoder
+    (folder / "config.json").write_text(json.dumps(config), encoding="utf-8")
+
+
+class Translator:
+    def __init__(self, model: Path, source: str, target: str, decoding: Decoding, device: str = "auto") -> None:
+        if not all((model / name).is_file() for name in _MODEL_FILES):
+            raise UserError(f"{model} is not a model folder. Give one of the paths that `paradise run` lists.")
+        config = json.loads((model / "config.json").read_bytes())
+        _check_direction(model, config, source, target)
+        self._decoding = decoding
+        self._tokenizer = Tokenizer.from_file(str(model / "tokenizer.json"))
+        self._tokenizer.encode_special_tokens = True
+        self._start = ["<s>"] if config["starts_with_bos"] else []
+        self._end, self._prefix = ["</s>", tag_text(source)], [tag_text(target), *self._start]
+        special = [token.content for token in self._tokenizer.get_added_tokens_decoder().values()]
+        self._banned = [[token] for token in special if token not in ("</s>", *self._start)]
+        with TemporaryDirectory() as scratch:
+            folder = converted_folder(model)
+            if not folder.is_dir():
+                convert(model, folder := Path(scratch))
+            self._engine = ctranslate2.Translator(
+                str(folder), device, inter_threads=min(cores(), 8), intra_threads=max(cores() // 8, 1)
+            )
+
+    def translate(self, lines: Sequence[str]) -> list[str]:
+        """One line for each line. An empty one stays empty."""
+        encoded = self._tokenizer.encode_batch(list(lines), add_special_tokens=False)
+        parts = [(line, part) for line, encoding in enumerate(encoded) for part in _parts(encoding.tokens)]
+        translations: list[list[str]] = [[] for _ in lines]
+        for (line, _), pieces in zip(parts, self._search([part for _, part in parts]), strict=True):
+            translations[line] += [piece for piece in pieces if piece not in self._prefix]
+        return [_LINE_BREAKS.sub(" ", self._tokenizer.decoder.decode(pieces)).strip() for pieces in translations]
+
+    def _search(self, sources: list[list[str]]) -> list[list[str]]:
+        """Sources share a length limit by class of length, so no result depends on what else is in the batch."""
+        classes: dict[int, list[int]] = {}
+        for n, source in enumerate(sources):
+            classes.setdefault(len(source).bit_length(), []).append(n)
+        pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
+        for bits, members in classes.items():
+            results = self._engine.translate_batch(
+                [self._start + sources[n] + self._end for n in members],
+                target_prefix=[self._prefix] * len(members),
+                beam_size=self._decoding.beam,
+                length_penalty=self._decoding.length_penalty,
+                max_decoding_length=min(3 * 2**bits + 10, MAX_TARGET_TOKENS),
+                suppress_sequences=self._banned,
+                max_batch_size=BATCH_TOKENS,
+                batch_type="tokens",
+                asynchronous=True,
+            )
+            pending |= dict(zip(members, results, strict=True))
+        return [pending[n].result().hypotheses[0] for n in range(len(sources))]
+
+
+def _parts(pieces: list[str]) -> Iterator[list[str]]:
+    """Cut a long line after a sentence where there is one, else before a word."""
+    start = 0
+    while len(pieces) - start > MAX_SOURCE_TOKENS:
+        places = range(start + MAX_SOURCE_TOKENS, start, -1)
+        words = [n for n in places if pieces[n].startswith("▁")]
+        ends = [
+            n
+            for n in places
+            if pieces[n - 1].endswith(tuple("。！？")) or (n in words and pieces[n - 1].endswith(tuple(".!?।؟")))
+        ]
+        cut = (ends or words or places)[0]
+        yield pieces[start:cut]
+        start = cut
+    if pieces:
+        yield pieces[start:]
+
+
+def _check_direction(model: Path, config: dict[str, list[str]], source: str, target: str) -> None:
+    if "languages" not in config:
+        raise UserError(f"{model} was not made by paradise-flows. Give one of the paths that `paradise run` lists.")
+    for language in (source, target):
+        if language not in config["languages"]:
+            raise UserError(
+                f"{model} does not know the language '{language}'. {suggest(language, config['languages'])}"
+            )
+    if f"{source}-{target}" not in config.get("directions", [f"{source}-{target}"]):
+        raise UserError(
+            f"{model} was fine-tuned for {', '.join(config['directions'])}, not {source}-{target}. "
+            "Add that direction to the task's `directions` and run the recipe again."
+        )

@@ -1,0 +1,1 @@
+"""Batches and noise, the objectives, one training loop, and checkpoints."""

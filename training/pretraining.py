@@ -1,0 +1,95 @@
+"""The pretraining job: PARADISE's objectives, or any subset of them, on a new MBart."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from corpora.vocabulary import Vocabulary
+from corpora.weights import sampling_weights
+from storage.errors import UserError
+from storage.steps import Output
+from training.batches.maker import BatchMaker
+from training.hardware import Hardware
+from training.loop import Trainer
+from training.models import new_model, save_model
+from training.seq2seq import Seq2Seq
+from training.settings import PretrainSettings, Runtime
+from training.sizes import PRESETS, Schedule, choose_size
+from training.streams import Packing, load_noise, pretraining_streams, require_blocks
+
+VALIDATION_STEPS = 16
+MAX_VALIDATION_BLOCKS = 2048
+RATE_SAMPLE_BLOCKS = 4096
+
+
+@dataclass(frozen=True)
+class Data:
+    train: BatchMaker
+    valid: BatchMaker | None
+    facts: dict[str, Any]
+
+
+def pretrain(
+    folder: Path,
+    work: Path,
+    settings: PretrainSettings,
+    tokenizer: Output,
+    sources: list[Output],
+    lexicon: Output | None,
+    runtime: Runtime,
+) -> dict[str, Any]:
+    options = settings.pretraining
+    size = choose_size(settings.model, sum(sum(source.facts["tokens"].values()) for source in sources))
+    model = new_model(settings.model, PRESETS[size], Vocabulary.of(tokenizer), options.seed)
+    facts: dict[str, Any] = {"size": size, "parameters": model.num_parameters()}
+    if settings.objectives:
+        packing = Packing(work, options.block_tokens or PRESETS[size].block_tokens, options.max_sentences)
+        data = load_data(settings, packing, tokenizer, sources, lexicon)
+        schedule = Schedule.of(options, PRESETS[size].pretraining, *_epoch(packing, sources))
+        objective = Seq2Seq(model, data.train, schedule.blocks_per_step, options, Hardware.choose(runtime))
+        blocks = min(VALIDATION_STEPS * schedule.blocks_per_step, MAX_VALIDATION_BLOCKS)
+        valid = data.valid
+        validate = (lambda: objective.measure(valid, [valid.batch(0, blocks)])) if valid else None
+        facts |= data.facts | Trainer(objective, schedule, options).run(work, runtime, validate, select=False)
+    model.config.starts_with_bos = bool(settings.objectives)
+    save_model(model, tokenizer.path, folder)
+    return facts
+
+
+def load_data(
+    settings: PretrainSettings, packing: Packing, tokenizer: Output, sources: list[Output], lexicon: Output | None
+) -> Data:
+    options, vocabulary = settings.pretraining, Vocabulary.of(tokenizer)
+    covered = list(lexicon.facts["entries"]) if lexicon else []
+    weights = sampling_weights(
+        settings.sampling, [source.facts["tokens"] for source in sources], covered, settings.objectives
+    )
+    if not any(weights["tasks"].values()):
+        raise UserError(
+            f"The sources give no data for the objectives {', '.join(settings.objectives)}. "
+            "Add a source of that kind, or choose another --variant."
+        )
+    noise = load_noise(options.noise, tokenizer, lexicon if weights["tasks"]["dict"] else None)
+    (parts, left_out), (held_out, _) = packing.parts(sources, "train"), packing.parts(sources, "valid")
+    train, valid = (
+        pretraining_streams(split, weights, vocabulary, options.noise, covered) for split in (parts, held_out)
+    )
+    require_blocks(train, packing.block_tokens)
+    maker = BatchMaker(train, noise, options.seed)
+    facts = {"weights": weights, "pairs_too_long": left_out, "replaced_words": _replacement_rates(maker)}
+    return Data(maker, BatchMaker(valid, noise, seed=0) if any(stream.size for stream in valid) else None, facts)
+
+
+def _epoch(packing: Packing, sources: list[Output]) -> tuple[int, int]:
+    """Blocks and tokens in one pass over all sources. Variants that share sources thus share a budget."""
+    parts = [part for group in packing.parts(sources, "train")[0].values() for part in group]
+    return sum(len(part.blocks) for part in parts), sum(int(np.diff(part.blocks[:, 1]).sum()) for part in parts)
+
+
+def _replacement_rates(maker: BatchMaker) -> dict[str, float]:
+    """The share of each language's words that dictionary noise really replaces, in the run's first blocks."""
+    batch = maker.batch(0, RATE_SAMPLE_BLOCKS)
+    counts = {stream.name: batch.replacements[batch.streams == n].sum(0) for n, stream in enumerate(maker.streams)}
+    return {name.partition("/")[2]: round(float(done / words), 4) for name, (words, done) in counts.items() if words}

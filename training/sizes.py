@@ -1,0 +1,63 @@
+"""Model sizes, and the budgets that follow from a size and the amount of data."""
+
+import math
+from dataclasses import dataclass
+
+from training.settings import ModelSettings, Optimisation, Size
+
+
+@dataclass(frozen=True)
+class Budget:
+    tokens_per_step: int
+    learning_rate: float
+    max_steps: int
+
+
+@dataclass(frozen=True)
+class Preset:
+    max_tokens: float
+    """The most training tokens for which this is the default size."""
+    layers: int
+    width: int
+    block_tokens: int
+    pretraining: Budget
+    finetuning: Budget
+
+
+PRESETS: dict[Size, Preset] = {
+    "tiny": Preset(2e7, 2, 192, 128, Budget(2**11, 1.5e-3, 10_000), Budget(2**10, 7e-4, 4_000)),
+    "small": Preset(2e9, 4, 512, 256, Budget(2**15, 1e-3, 50_000), Budget(2**12, 2e-4, 20_000)),
+    "base": Preset(math.inf, 6, 768, 512, Budget(2**19, 7e-4, 100_000), Budget(9_200, 3e-5, 40_000)),
+}
+
+
+def choose_size(settings: ModelSettings, tokens: int) -> Size:
+    """The size asked for, else the nearest to the width asked for, else the smallest that suits the data."""
+    if settings.size:
+        return settings.size
+    if width := settings.width:
+        return min(PRESETS, key=lambda size: abs(PRESETS[size].width - width))
+    return next(size for size, preset in PRESETS.items() if tokens <= preset.max_tokens)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    blocks_per_step: int
+    learning_rate: float
+    warmup_steps: int
+
+    @classmethod
+    def of(cls, settings: Optimisation, budget: Budget, blocks: int, tokens: int) -> "Schedule":
+        """`blocks` and `tokens` measure one epoch."""
+        per_step = settings.blocks_per_step or max(1, min(round(budget.tokens_per_step * blocks / tokens), blocks))
+        steps = settings.steps or min(math.ceil(settings.max_epochs * blocks / per_step), budget.max_steps)
+        return cls(
+            steps, per_step, settings.learning_rate or budget.learning_rate, round(settings.warmup_share * steps)
+        )
+
+    def rate(self, step: int) -> float:
+        """For steps counted from 0."""
+        if step < self.warmup_steps:
+            return self.learning_rate * (step + 1) / self.warmup_steps
+        return self.learning_rate * (self.steps - step) / (self.steps - self.warmup_steps)

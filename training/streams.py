@@ -1,0 +1,113 @@
+"""From token shards and weights to the batch maker's streams."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import sentencepiece
+
+from corpora.languages import is_unspaced
+from corpora.shards import Split, read_tokens
+from corpora.vocabulary import SENTENCEPIECE_MODEL, UNK, Vocabulary
+from corpora.weights import normalised
+from storage.errors import UserError
+from storage.manifests import written_aside
+from storage.steps import Output
+from training.batches.blocks import pack
+from training.batches.lexicon import Lexicon
+from training.batches.maker import Noise, Part, Stream
+from training.batches.masking import INSIDE_CHARACTER, INSIDE_WORD, WORD_START
+from training.settings import NoiseSettings
+
+
+@dataclass(frozen=True)
+class Packing:
+    cache: Path
+    block_tokens: int
+    max_sentences: int | None
+
+    def part(self, tokens: Output, split: Split) -> tuple[Part, int]:
+        """A source's blocks, in the order of its languages, and the number of pairs too long for one."""
+        sides = [read_tokens(tokens, split, language) for language in tokens.facts["languages"]]
+        path = self.cache / f"{tokens.digest}.{split}.{self.block_tokens}.{self.max_sentences}.index"
+        if not path.exists():
+            blocks, left_out = pack(sides[0], sides[1] if sides[1:] else None, self.block_tokens, self.max_sentences)
+            with written_aside(path) as aside:
+                aside.write_bytes(np.append(blocks, left_out).tobytes())
+        stored = np.asarray(np.memmap(path, np.int64, mode="r"))
+        return Part(sides[0], sides[-1], stored[:-1].reshape(-1, 2, 2)), int(stored[-1])
+
+    def parts(self, sources: Sequence[Output], split: Split) -> tuple[dict[str, list[Part]], dict[str, int]]:
+        """The parts of each language and direction, and the pairs that each direction leaves out."""
+        parts: dict[str, list[Part]] = defaultdict(list)
+        left_out: dict[str, int] = defaultdict(int)
+        for tokens in sources:
+            part, too_long = self.part(tokens, split)
+            languages = tokens.facts["languages"]
+            for order, directed in [(languages, part), (languages[::-1], part.reversed())][: len(languages)]:
+                parts["-".join(order)].append(directed)
+                left_out["-".join(order)] += too_long
+        return parts, {name: count for name, count in left_out.items() if count}
+
+
+def make_stream(
+    task: str, subject: str, weight: float, parts: Sequence[Part], vocabulary: Vocabulary, noise: NoiseSettings
+) -> Stream:
+    """`subject` is a language or a direction."""
+    source, target = subject.split("-")[0], subject.split("-")[-1]
+    return Stream(
+        f"{task}/{subject}",
+        weight,
+        parts,
+        vocabulary.tag(source),
+        vocabulary.tag(target),
+        unspaced=is_unspaced(source),
+        permute=noise.permute if source == target else noise.permute_bitext,
+        lexicon_language=vocabulary.languages.index(source) if task == "dict" else -1,
+    )
+
+
+def pretraining_streams(
+    parts: Mapping[str, Sequence[Part]],
+    weights: Mapping[str, Mapping[str, float]],
+    vocabulary: Vocabulary,
+    noise: NoiseSettings,
+    dictionary_languages: Sequence[str],
+) -> list[Stream]:
+    """A language without entries leaves the dictionary task, whose weight goes to the others."""
+    covered = {language: share for language, share in weights["languages"].items() if language in dictionary_languages}
+    within = {"mono": weights["languages"], "dict": normalised(covered), "bitext": weights["directions"]}
+    return [
+        make_stream(task, subject, weights["tasks"][task] * share, parts[subject], vocabulary, noise)
+        for task, shares in within.items()
+        for subject, share in shares.items()
+        if weights["tasks"][task] * share
+    ]
+
+
+def require_blocks(streams: Sequence[Stream], block_tokens: int) -> None:
+    for stream in streams:
+        if not stream.size:
+            raise UserError(
+                f"No pair of {stream.name} fits a block of {block_tokens} tokens. "
+                "Raise `pretraining.block_tokens` or `tokenizer.vocab_size`."
+            )
+
+
+def load_noise(settings: NoiseSettings, tokenizer: Output, lexicon: Output | None) -> Noise:
+    model = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer.path / SENTENCEPIECE_MODEL))
+    kinds = np.full(Vocabulary.of(tokenizer).size, WORD_START, np.uint8)
+    for n in range(UNK + 1, model.get_piece_size()):
+        piece = model.id_to_piece(n)
+        if not piece.startswith("▁"):
+            kinds[n] = INSIDE_CHARACTER if model.is_byte(n) and int(piece[1:-1], 16) >> 6 == 0b10 else INSIDE_WORD
+    return Noise(
+        kinds,
+        settings.mask_ratio,
+        settings.mean_span,
+        settings.random_share,
+        settings.replace_probability,
+        Lexicon.load(lexicon.path) if lexicon else None,
+    )

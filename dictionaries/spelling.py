@@ -43,7 +43,7 @@ def piece_table(model: Any, size: int) -> dict[str, NDArray[Any]]:
     for n in range(model.get_piece_size()):
         piece = model.id_to_piece(n)
         if model.is_byte(n):
-            spellings[n] = bytes([int(piece[1:-1], 16)])
+            spellings[n] = bytes([int(piece[1:-1], 16)]).lower()
             wordlike[n] = spellings[n][0] >= 0x80 or spellings[n].isalnum()
         elif not (model.is_control(n) or model.is_unknown(n)):
             spellings[n] = fold(piece.removeprefix("▁")).encode()

@@ -1,0 +1,1 @@
+"""Benchmarks. Run them on a quiet machine: `python -m benchmarks NAME [--json]`."""

@@ -1,0 +1,17 @@
+import argparse
+import importlib
+import json
+
+import yaml
+
+from benchmarks.setup import machine
+
+NAMES = ["batches"]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("name", choices=NAMES)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    arguments = parser.parse_args()
+    figures = {**importlib.import_module(f"benchmarks.{arguments.name}").run(), "machine": machine()}
+    print(json.dumps(figures, indent=1) if arguments.json else yaml.safe_dump(figures, sort_keys=False))

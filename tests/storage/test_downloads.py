@@ -1,0 +1,169 @@
+import gzip
+import hashlib
+import random
+import time
+
+import pytest
+
+from storage import transfer
+from storage.addresses import credentials
+from storage.downloads import Download, Downloader
+from storage.errors import UserError
+from storage.workspace import Workspace
+from tests.support import serving
+
+BODY, OTHER = (random.Random(seed).randbytes(300_000) for seed in (1, 2))
+THIRD = len(BODY) // 3
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr(transfer, "FIRST_WAIT_SECONDS", 0.001)
+
+
+@pytest.fixture
+def fetch(tmp_path):
+    def fetch(url, checksum=None, **options):
+        return Downloader(Workspace(tmp_path / "home"), **options).fetch(Download(url, checksum)).path.read_bytes()
+
+    return fetch
+
+
+def send(request, body, tag='"a"', limit=None, ranges=True, if_range=True):
+    """Answer as a file server does, but stop after `limit` bytes."""
+    asked = request.headers["Range"]
+    if asked and ranges and (not if_range or request.headers["If-Range"] == tag):
+        start = int(asked.removeprefix("bytes=").rstrip("-"))
+        span = f"bytes {start}-{len(body) - 1}/{len(body)}"
+        request.reply(206, body[start:][:limit], len(body) - start, ETag=tag, Content_Range=span)
+    else:
+        request.reply(200, body[:limit], len(body), ETag=tag)
+
+
+def test_a_file_is_fetched_once_with_a_descriptive_agent(fetch):
+    with serving(lambda request: send(request, BODY)) as (url, requests):
+        assert (
+            fetch(f"{url}/f", hashlib.sha256(BODY).hexdigest())
+            == fetch(f"{url}/f", hashlib.sha256(BODY).hexdigest())
+            == BODY
+        )
+    assert [request.headers["User-Agent"].split("/")[0] for request in requests] == ["paradise-flows"]
+
+
+def test_dropped_connections_resume_for_as_long_as_they_advance(fetch):
+    with serving(lambda request: send(request, BODY, limit=20_000)) as (url, requests):
+        assert fetch(f"{url}/f") == BODY
+    assert [request.headers["Range"] for request in requests] == [None] + [
+        f"bytes={n}-" for n in range(20_000, 300_000, 20_000)
+    ]
+
+
+def test_a_later_run_continues_a_failed_one(fetch):
+    def answer(request):
+        failing = 1 < request.number <= transfer.MAX_FAILURES
+        request.reply(503) if failing else send(request, BODY, limit=THIRD if request.number == 1 else None)
+
+    with serving(answer) as (url, requests):
+        with pytest.raises(UserError, match="503"):
+            fetch(f"{url}/f")
+        assert fetch(f"{url}/f") == BODY
+    assert requests[-1].headers["Range"] == f"bytes={THIRD}-"
+
+
+@pytest.mark.parametrize("server", [{}, {"ranges": False}, {"if_range": False}])
+@pytest.mark.parametrize("tags", [('"a"', '"b"'), (False, False), ('W/"a"', 'W/"a"')])
+def test_a_file_swapped_midway_is_never_spliced(fetch, server, tags):
+    def answer(request):
+        send(request, BODY, tags[0], THIRD) if request.number == 1 else send(request, OTHER, tags[1], **server)
+
+    with serving(answer) as (url, _):
+        assert fetch(f"{url}/f") == OTHER
+
+
+def test_a_server_that_never_finishes_gives_an_error(fetch):
+    with serving(lambda request: send(request, BODY, limit=THIRD, ranges=False)) as (url, requests):
+        with pytest.raises(UserError, match="Could not download"):
+            fetch(f"{url}/f")
+        assert len(requests) == transfer.MAX_FAILURES
+
+
+@pytest.mark.parametrize(
+    ("status", "header"), [(429, {"Retry_After": 1}), (503, {"Retry_After": 1}), (429, {"RateLimit": '"api";r=0;t=1'})]
+)
+def test_the_servers_wait_is_honoured(fetch, status, header):
+    times = []
+
+    def answer(request):
+        times.append(time.monotonic())
+        request.reply(status, **header) if request.number == 1 else send(request, BODY)
+
+    with serving(answer) as (url, _):
+        assert fetch(f"{url}/f") == BODY
+    assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "checksum", "message"),
+    [
+        (200, b"<html>We have closed</html>", None, "HTML page"),
+        (200, b"\n<!DOCTYPE html><title>Log in</title>", None, "HTML page"),
+        (200, b"data", "0" * 64, "checksum"),
+        (401, b"", None, "refused access"),
+        (404, b"", None, "404"),
+    ],
+)
+def test_a_bad_answer_names_the_address_and_is_not_kept(fetch, tmp_path, status, body, checksum, message):
+    with (
+        serving(lambda request: request.reply(status, body)) as (url, _),
+        pytest.raises(UserError, match=message) as raised,
+    ):
+        fetch(f"{url}/corpus.gz", checksum)
+    assert f"{url}/corpus.gz" in str(raised.value)
+    assert not list(tmp_path.rglob("content")) + list(tmp_path.glob("home/outputs/*/*"))
+
+
+@pytest.mark.parametrize(("name", "expected"), [("f.txt", b"text"), ("f.txt.gz", gzip.compress(b"text", mtime=0))])
+def test_content_encoding_is_undone_only_where_it_is_not_the_file(fetch, name, expected):
+    with serving(lambda request: request.reply(200, gzip.compress(b"text", mtime=0), Content_Encoding="gzip")) as (
+        url,
+        _,
+    ):
+        assert fetch(f"{url}/{name}") == expected
+
+
+def test_credentials_are_sent_but_never_recorded(fetch, tmp_path, monkeypatch):
+    monkeypatch.setenv("CORPUS_KEY", "s3cret")
+    with serving(lambda request: request.reply(200 if "good" in request.path else 403, b"data")) as (url, requests):
+        secret = url.replace("//", "//me:s3cret@") + "/{}?a=${{CORPUS_KEY}}&b=s3cret"
+        fetch(secret.format("good"))
+        with pytest.raises(UserError) as raised:
+            fetch(secret.format("bad"))
+    assert requests[0].path == "/good?a=s3cret&b=s3cret"
+    assert requests[0].headers["Authorization"].startswith("Basic")
+    stored = [f"{path} {path.read_text()}" for path in tmp_path.rglob("*") if path.is_file()]
+    assert "s3cret" not in str([raised.value, stored])
+
+
+def test_the_hugging_face_token_goes_only_to_hugging_face(monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_abc")
+    assert credentials("https://huggingface.co/datasets/x") == {"Authorization": "Bearer hf_abc"}
+    for url in (
+        "http://huggingface.co/x",
+        "https://huggingface.co.example/x",
+        "https://mirror.example/huggingface.co/x",
+    ):
+        assert credentials(url) == {}
+
+
+def test_a_mirror_is_tried_first_and_works_offline(fetch, tmp_path):
+    (tmp_path / "mirror/data.example").mkdir(parents=True)
+    (tmp_path / "mirror/data.example/a b").write_bytes(b"folder")
+    assert fetch("https://data.example/a%20b", mirror=str(tmp_path / "mirror"), offline=True) == b"folder"
+    with serving(lambda request: request.reply(404 if "lost" in request.path else 200, request.path.encode())) as (
+        url,
+        _,
+    ):
+        assert fetch("https://data.example/c", mirror=f"{url}/m/", offline=True) == b"/m/data.example/c"
+        assert fetch(f"{url}/d", mirror=f"{url}/lost") == b"/d"
+        with pytest.raises(UserError, match="--offline"):
+            fetch(f"{url}/e", mirror=f"{url}/lost", offline=True)

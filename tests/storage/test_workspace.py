@@ -1,0 +1,77 @@
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from storage import workspace as module
+from storage.errors import UserError
+from storage.workspace import Workspace
+
+ORIGIN = {"stage": "test", "settings": 1}
+
+
+def maker(calls, text="result"):
+    def make(folder, work):
+        calls.append(work)
+        (folder / "file").write_text(text)
+        time.sleep(0.05)
+        return {"size": len(text)}
+
+    return make
+
+
+def test_callers_at_once_share_one_build(tmp_path):
+    calls = []
+    with ThreadPoolExecutor(4) as pool:
+        outputs = list(pool.map(lambda _: Workspace(tmp_path).build(ORIGIN, maker(calls)), range(4)))
+    assert len(calls) == 1
+    assert outputs == [outputs[0]] * 4
+
+
+def test_a_failed_build_publishes_nothing_but_keeps_its_work(tmp_path):
+    def fail(folder, work):
+        (folder / "half").write_text("half")
+        (work / "checkpoint").write_text("kept")
+        raise RuntimeError
+
+    workspace = Workspace(tmp_path)
+    with pytest.raises(RuntimeError):
+        workspace.build(ORIGIN, fail)
+    assert workspace.find(ORIGIN) is None
+    output = workspace.build(ORIGIN, lambda folder, work: {"found": (work / "checkpoint").read_text()})
+    assert output.facts == {"found": "kept"}
+    assert [path.name for path in output.path.iterdir()] == ["manifest.json"]
+
+
+@pytest.mark.parametrize("name", ["file", "manifest.json"])
+def test_a_damaged_output_is_built_again(tmp_path, name):
+    workspace, calls = Workspace(tmp_path), []
+    first = workspace.build(ORIGIN, maker(calls))
+    (first.path / name).write_text("r")
+    assert workspace.build(ORIGIN, maker(calls)) == first
+    assert len(calls) == 2
+
+
+def test_the_digest_follows_content_not_origin(tmp_path):
+    digests = [Workspace(tmp_path).build({**ORIGIN, "n": n}, maker([], text)).digest for n, text in enumerate("aab")]
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    manifest = Workspace(tmp_path).build(ORIGIN, maker([])).path / "manifest.json"
+    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "format_version": 99}))
+    with pytest.raises(UserError, match="format version 99"):
+        Workspace(tmp_path).find(ORIGIN)
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "SETTLED_NS", 0)
+    (path := tmp_path / "data").write_text("one")
+    status, first = path.stat(), Workspace(tmp_path).file(path)
+    assert Workspace(tmp_path).known_file(path) == first
+    time.sleep(0.02)
+    path.write_text("two")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert Workspace(tmp_path).file(path).digest != first.digest

@@ -1,0 +1,167 @@
+"""Running recipes in the test's own process, without Prefect, and servers on loopback."""
+
+import json
+import os
+import pkgutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from corpora.shards import read_arrow
+from flows.model_graph import model_graph
+from flows.nodes import FileOf, LocalFile, bound, in_order, resolved
+from flows.request import make_request
+from flows.results import data_result, model_result
+from storage.downloads import Download
+from storage.snapshots import Snapshot, publish_snapshot
+
+ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("PARADISE_SHARED", ROOT.parent / "shared"))
+DATA = SHARED / "data"
+LID = SHARED / "mirror/dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.ftz"
+needs_shared = pytest.mark.skipif(not DATA.is_dir(), reason="no real data: set PARADISE_SHARED")
+
+NTREX = dict(
+    pair.split(":")
+    for pair in """ar:arb bg:bul de:deu el:ell en:eng es:spa eu:eus fr:fra hi:hin ja:jpn ne:nep ro:ron ru:rus si:sin
+    sw:swa th:tha tr:tur ur:urd vi:vie zh:zho-CN""".split()
+)
+QUICK = ["pretraining.steps=6", "finetuning.steps=4", "decoding.beam=1", "tasks.toy.rows={test: [0, 8]}"]
+
+
+def ntrex(language):
+    return DATA / f"parallel/ntrex/newstest2019-{'src' if language == 'en' else 'ref'}.{NTREX[language]}.txt.xz"
+
+
+def build(request, targets, results):
+    for node in in_order(targets):
+        if isinstance(node, Download):
+            results[node] = request.downloader.fetch(node)
+        elif isinstance(node, LocalFile):
+            results[node] = request.workspace.file(node.path)
+        elif isinstance(node, FileOf):
+            results[node] = node.within(results[node.step])
+        elif node.stage.job:
+            results[node] = run_job_here(request.workspace, bound(node, results))
+        else:
+            results[node] = request.workspace.run(bound(node, results))
+    return resolved(targets, results)
+
+
+def run_job_here(workspace, step):
+    job = pkgutil.resolve_name(step.stage.function)
+    return workspace.build(
+        step.origin(), lambda folder, work: job(folder, work, step.settings, **step.inputs, **step.context)
+    )
+
+
+def run_recipe(recipe, home, until="shards", **options):
+    """The command's JSON, with the snapshot's outputs under `outputs`."""
+    request, results = make_request(str(recipe), home=str(home), until=until, **options), {}
+    outputs = build(request, request.data.outputs, results)
+    whole = "tokenizer" in outputs
+    snapshot = request.data.snapshot(outputs) if whole else Snapshot(request.data.description, outputs)
+    if whole:
+        publish_snapshot(request.workspace, request.recipe.name, snapshot)
+    result = {**data_result(snapshot, published=whole), "outputs": outputs}
+    if request.variants:
+        graph = model_graph(request.recipe, request.variants, outputs)
+        build(request, graph.steps, results)
+        result |= model_result(graph, results)
+    return result
+
+
+class Project:
+    """A user's folder. Language id is off unless a test asks for it."""
+
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+
+    def write(self, name, content):
+        if isinstance(content, list):
+            content = "".join(f"{line}\n" for line in content)
+        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return str(path)
+
+    def recipe(self, sources, **keys):
+        named = [source.get("languages") or [source["language"]] for source in [*sources, *keys.get("tasks", [])]]
+        languages = sorted({language for languages in named for language in languages})
+        recipe = {"name": "mine", "languages": languages, "sources": sources, "filters": {"language_id": None}, **keys}
+        return self.write("recipe.yaml", json.dumps(recipe, default=str, ensure_ascii=False))
+
+    def prepare(self, sources, until="shards", options=None, **keys):
+        return run_recipe(self.recipe(sources, **keys), self.home, until, **options or {})
+
+    def one(self, source, **keys):
+        return self.prepare([source], **keys)["sources"][0]
+
+
+def mono(path, language="en", **keys):
+    return {"kind": "mono", "language": language, "path": path, **keys}
+
+
+def bitext(path, languages=("en", "de"), **keys):
+    return {"kind": "bitext", "languages": list(languages), "path": path, **keys}
+
+
+def dictionary(path, languages=("en", "de"), **keys):
+    return {**bitext(path, languages, **keys), "kind": "dictionary"}
+
+
+def rows(source):
+    """A source's kept rows: strings, or tuples where there are several columns."""
+    table = pa.concat_tables(read_arrow(Path(path)) for path in source["shards"])
+    found = list(zip(*table.to_pydict().values(), strict=True))
+    return [row[0] for row in found] if table.num_columns == 1 else found
+
+
+def paradise(*arguments, check=True, **options):
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "flows", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        **options,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+@contextmanager
+def serving(answer):
+    """`answer(handler)` serves each request. Yields the address and the list of requests."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self)
+            self.number = len(requests)
+            answer(self)
+
+        do_HEAD = do_GET
+
+        def reply(self, status, body=b"", length=None, **headers):
+            self.send_response(status)
+            for name, value in {"Content_Length": len(body) if length is None else length, **headers}.items():
+                if value is not False:
+                    self.send_header(name.replace("_", "-"), str(value))
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()

@@ -6,7 +6,7 @@ import yaml
 
 from benchmarks.setup import machine
 
-NAMES = ["batches"]
+NAMES = ["batches", "readers"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -1,6 +1,8 @@
 """What the benchmarks share: the real data, a workspace that is kept between runs, and the machine's description."""
 
+import gzip
 import json
+import lzma
 import os
 import platform
 import re
@@ -34,3 +36,24 @@ def write_recipe(name: str, **keys: Any) -> Path:
     path = WORK / f"{name}.yaml"
     path.write_text(json.dumps({"name": name, **keys}, default=str))
     return path
+
+
+def text_lines(path: Path) -> list[str]:
+    unpack = lzma.decompress if path.suffix == ".xz" else gzip.decompress
+    return [line.removesuffix("\r") for line in unpack(path.read_bytes()).decode().removesuffix("\n").split("\n")]
+
+
+def web_documents() -> dict[str, list[str]]:
+    """25 MB of web text, by language."""
+    paths = sorted((DATA / "mono/web-hplt2").iterdir())
+    return {path.name[:2]: [json.loads(line)["text"] for line in text_lines(path)] for path in paths}
+
+
+def real_pairs() -> list[tuple[str, str]]:
+    """91,195 English-German pairs: Bible verses and image captions."""
+    stems = ["bible-uedin/bible-uedin-v1.de-en", "multi30k/train"]
+    sides = [
+        [line.replace("\t", " ") for stem in stems for line in text_lines(DATA / f"parallel/{stem}.{code}.gz")]
+        for code in ("en", "de")
+    ]
+    return list(zip(*sides, strict=True))

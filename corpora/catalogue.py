@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import yaml
 
+from corpora.languages import alpha3, script
 from corpora.weights import ENGLISH
 from storage.errors import suggest
 from storage.settings import Settings, merged
@@ -19,7 +20,7 @@ _PER_SIDE = ("url", "member", "columns", "field")
 
 
 class Entry(Settings):
-    kind: Literal["mono", "bitext", "dictionary", "translation", "model"]
+    kind: Literal["mono", "bitext", "dictionary", "translation", "classification", "qa", "model"]
     title: str
     licence: str
     citation: str
@@ -29,12 +30,24 @@ class Entry(Settings):
     """How the publisher orders a pair. Templates and `covers` are written in that order."""
     covers: tuple[str, ...] | None = None
     """The languages or pairs that exist, where that is known."""
+    code: str = "{language}"
+    """How the publisher writes a language, from `{language}`, `{iso3}` and `{script}`."""
     codes: dict[str, str] = {}
-    """The publisher's own language codes, where they differ from ours."""
+    """Exceptions to that."""
+    example: dict[str, Any] = {}
+    """The keys with which `paradise sources --check` tries the entry. By default, the first that it covers."""
     template: dict[str, Any]
     """Text may hold `{code}`, or `{first}`, `{second}` and `{other}` (the one that is not English), and options."""
     cases: dict[str, dict[str, Any]] = {}
     """Changes to the template for one language or pair."""
+
+    def spell(self, language: str) -> str:
+        return self.codes.get(language) or self.code.format(
+            language=language, iso3=alpha3(language), script=script(language)
+        )
+
+    def example_keys(self) -> dict[str, Any]:
+        return {"languages": self.covers[0].split("-"), **self.example} if self.covers else self.example
 
 
 @dataclass(frozen=True)
@@ -70,9 +83,10 @@ def expand(name: str, entry: Entry, languages: Sequence[str], options: Mapping[s
     """The recipe keys that an entry stands for, with sides in the order of `languages`."""
     ordered = _publishers_order(entry, languages)
     subject = "-".join(ordered)
-    if entry.covers is not None and subject not in entry.covers:
-        raise ValueError(f"{name} has no '{'-'.join(languages)}'. It covers: {', '.join(entry.covers)}.")
-    codes = [entry.codes.get(language, language) for language in ordered]
+    for wanted in ordered if entry.kind in ("classification", "qa") else [subject]:
+        if entry.covers is not None and wanted not in entry.covers:
+            raise ValueError(f"{name} has no '{wanted}'. It covers: {', '.join(entry.covers)}.")
+    codes = [entry.spell(language) for language in ordered]
     others = [code for language, code in zip(ordered, codes, strict=True) if language != ENGLISH]
     values = {**entry.options, **options}
     if unset := [key for key, value in values.items() if value is None]:
@@ -80,14 +94,19 @@ def expand(name: str, entry: Entry, languages: Sequence[str], options: Mapping[s
     if codes:
         values |= {"code": codes[0], "first": codes[0], "second": codes[-1], "other": (others or codes)[0]}
     filled = _fill(merged(entry.template, entry.cases.get(subject, {})), values)
+    if entry.kind in ("classification", "qa"):  # tested in every language, and trained in the first unless it says
+        tests = [_fill(entry.template["test"], {**values, "code": code}) for code in codes]
+        filled["test"] = [{**test, "language": language} for test, language in zip(tests, ordered, strict=True)]
     return dict(filled if ordered == list(languages) else _swap_sides(filled))
 
 
 def _publishers_order(entry: Entry, languages: Sequence[str]) -> list[str]:
     if entry.order == "given":
         return list(languages)
+    if entry.order != "alphabetical" and ENGLISH not in languages:
+        raise ValueError(f"{entry.title} pairs each language with English only.")
     if entry.order == "alphabetical":
-        return sorted(languages, key=lambda language: entry.codes.get(language, language))
+        return sorted(languages, key=entry.spell)
     return sorted(languages, key=lambda language: (language == ENGLISH) == (entry.order == "english-last"))
 
 

@@ -21,6 +21,8 @@ from storage.errors import UserError
 from storage.steps import File, Output
 
 BUCKET_BYTES = 32 * 2**20
+BYTES_PER_RUN = 2**17
+"""Every bucket opens every run, so buckets grow with their number to keep that cost in proportion."""
 BUCKETS_PER_CAP = 8
 """Buckets are this much smaller than a cap, so the costly filters see little that the cap then refuses."""
 
@@ -56,9 +58,10 @@ class _Source:
         self.unreached -= len(reached)
         self.writer.add(self.ledger.settle(reached, self.sides).drop(HIGH, LOW))
 
-    def close(self, name: str) -> dict[str, Any]:
+    def close(self, name: str, crowded_out: bool) -> dict[str, Any]:
+        """A source may end up empty only because others hold its rows, or filled a shared cap."""
         self.ledger.drop(OVER_CAP, self.unreached)
-        if not self.ledger.kept:
+        if not (self.ledger.kept or self.ledger.dropped["duplicate"] or (crowded_out and self.runs.rows)):
             why = f"of {self.ledger.read} rows ({self.ledger.describe()})" if self.ledger.read else "as it has no rows"
             raise UserError(f"Nothing is left of {name}, {why}. Check its files, `rows`, languages, cap and filters.")
         return {**self.ledger.write(self.folder), "languages": self.settings.languages, "shards": self.writer.close()}
@@ -82,23 +85,26 @@ def clean(
         if filters.language_id and model:
             source.language_checks = [LanguageCheck(model, filters.language_id, language) for language in languages]
 
-    start = 0
+    start, filled = 0, False
     while start < HASHES and (walking := [source for source in sources if source.unreached and not source.full]):
-        end = min(start + _bucket_width(walking, settings.cap), HASHES)
+        end = min(start + _bucket_width(walking, settings.cap, start), HASHES)
         buckets = [source.judge(source.runs.bucket(start, end)) for source in walking]
         room = (settings.cap or math.inf) - sum(source.ledger.kept_bytes for source in sources)
         reasons, filled = _dedup_and_cap(walking, buckets, room)
         for source, rows, reason in zip(walking, buckets, reasons, strict=True):
             source.take(rows.with_columns(reason))
         start = HASHES if filled else end
-    return {"sources": [source.close(name) for source, name in zip(sources, names, strict=True)]}
+    crowded = filled and any(source.ledger.kept for source in sources)
+    return {"sources": [source.close(name, crowded) for source, name in zip(sources, names, strict=True)]}
 
 
-def _bucket_width(sources: Sequence[_Source], shared_cap: int | None) -> int:
-    shares = [BUCKET_BYTES / sum(source.runs.bytes + ROW_OVERHEAD_BYTES * source.runs.rows for source in sources)]
+def _bucket_width(sources: Sequence[_Source], shared_cap: int | None, start: int) -> int:
+    """Under a cap, buckets start small and grow with the distance walked, so little is judged in vain."""
+    memory = min(max(BUCKET_BYTES, BYTES_PER_RUN * sum(source.runs.count for source in sources)), 16 * BUCKET_BYTES)
+    shares = [memory / sum(source.runs.bytes + ROW_OVERHEAD_BYTES * source.runs.rows for source in sources)]
     capped: list[tuple[int | None, int]] = [(source.settings.cap, source.runs.bytes) for source in sources]
     capped.append((shared_cap, sum(source.runs.bytes for source in sources)))
-    shares += [cap / size / BUCKETS_PER_CAP for cap, size in capped if cap and cap < size]
+    shares += [max(cap / size, start / HASHES) / BUCKETS_PER_CAP for cap, size in capped if cap and cap < size]
     return math.ceil(max(min(shares), 1 / sum(source.runs.rows for source in sources)) * HASHES)
 
 

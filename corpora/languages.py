@@ -32,6 +32,10 @@ def script(code: str) -> str:
     return str(langcodes.Language.get(code).maximize().script)
 
 
+def alpha3(code: str) -> str:
+    return str(langcodes.Language.get(code, normalize=False).to_alpha3())
+
+
 def unicode_scripts(code: str) -> list[str]:
     return list(_TABLE["unicode_scripts"].get(script(code), [script(code)]))
 
@@ -43,7 +47,7 @@ def is_unspaced(code: str) -> bool:
 @cache
 def common_code(label: str) -> str:
     """One code for all the ways to name a language: `de` for `deu_Latn`, `zh` for `cmn_Hani`."""
-    code = label.partition("_")[0]
+    code = re.split("[_-]", label)[0]
     return str(langcodes.standardize_tag(code, macro=True)).partition("-")[0] if langcodes.tag_is_valid(code) else code
 
 

@@ -10,6 +10,8 @@ from typing import Any
 import polars as pl
 
 from corpora.readers.frames import REASON
+from corpora.reasons import CAUSES
+from storage.errors import UserError
 
 SAMPLES = "dropped.json"
 SAMPLES_PER_REASON = 5
@@ -54,6 +56,14 @@ class Ledger:
         (folder / SAMPLES).write_text(json.dumps(self.samples, ensure_ascii=False, sort_keys=True), encoding="utf-8")
         dropped = dict(sorted(self.dropped.items()))
         return {"rows_read": self.read, "rows_kept": self.kept, "bytes": self.kept_bytes, "dropped": dropped}
+
+    def refuse_if_malformed(self, name: str) -> None:
+        malformed = {reason: self.dropped[reason] for reason in CAUSES}
+        if sum(malformed.values()) > self.read / 2:
+            raise UserError(
+                f"{sum(malformed.values())} of {self.read} rows of {name} are malformed. "
+                f"Likely cause: {CAUSES[max(malformed, key=lambda reason: malformed[reason])]}."
+            )
 
     def describe(self) -> str:
         return ", ".join(f"{reason}: {rows}" for reason, rows in self.dropped.most_common())

@@ -17,6 +17,7 @@ class Runs:
 
     def __init__(self, reads: Sequence[Output]) -> None:
         self._paths = [read.path / name for read in reads for name in read.facts["runs"]]
+        self.count = len(self._paths)
         self.rows: int = sum(read.facts["rows_kept"] for read in reads)
         self.bytes: int = sum(read.facts["bytes"] for read in reads)
 

@@ -47,8 +47,7 @@ def _lines(sources: Sequence[TextSource], language: str, share: float, salt: str
     """About `share` of a language's lines. Drawing lines keeps one long document from filling the sample."""
     chosen = []
     for source in sources:
-        if language in source.languages:
-            side = text_columns(len(source.languages))[source.languages.index(language)]
+        for side in source.columns(language):
             for table in source.tables():
                 lines = pl.Series(table[side]).str.split("\n").explode()
                 drawn = lines.filter(draws(lines.cast(pl.Binary).to_list(), salt) < share)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from corpora.settings import text_columns
 from storage.steps import Output
 
 Split = Literal["train", "valid"]
@@ -34,6 +35,13 @@ class TextSource:
     @property
     def shards(self) -> list[Path]:
         return [self.folder / name for name in self.facts["shards"]]
+
+    def columns(self, language: str) -> list[str]:
+        """The columns that hold text in a language."""
+        languages = self.facts.get("columns") or dict(
+            zip(text_columns(len(self.languages)), self.languages, strict=True)
+        )
+        return [column for column, spoken in languages.items() if spoken == language]
 
     def tables(self) -> Iterator[pa.Table]:
         return map(read_arrow, self.shards)

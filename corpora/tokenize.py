@@ -1,8 +1,8 @@
 """Text shards to token shards, split into training and validation."""
 
-from collections import Counter
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
@@ -41,8 +41,10 @@ def tokenize(folder: Path, settings: TokenizeSettings, text: Output, tokenizer: 
         Vocabulary.of(tokenizer).dtype,
     )
     sides = text_columns(len(source.languages))
-    share = min(settings.validation.share, settings.validation.max_rows / source.facts["rows_kept"])
-    tokens: dict[Split, Counter[str]] = {"train": Counter(), "valid": Counter()}
+    share = min(settings.validation.share, settings.validation.max_rows / max(source.facts["rows_kept"], 1))
+    tokens: dict[Split, dict[str, int]] = {split: dict.fromkeys(source.languages, 0) for split in get_args(Split)}
+    for split, language in product(tokens, source.languages):
+        token_path(folder, split, language).touch()
     for table in source.tables():
         rows = pl.DataFrame(table.select(sides))
         rows = rows.with_columns(normalise(rows[side], keep_lines=len(sides) == 1) for side in sides)

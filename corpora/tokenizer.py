@@ -30,7 +30,8 @@ MIN_HINT_COUNT = 5
 
 
 def train_tokenizer(folder: Path, settings: VocabularySettings, texts: Sequence[Output]) -> dict[str, Any]:
-    sample = draw_sample([source for output in texts for source in text_sources(output)], settings)
+    sources = [source for output in texts for source in text_sources(output)]
+    sample = draw_sample(sources, settings)
     sizes = {language: sum(len(line.encode()) for line in lines) for language, lines in sample.items()}
     lines = list(chain.from_iterable(sample.values()))
     if not lines:
@@ -40,7 +41,8 @@ def train_tokenizer(folder: Path, settings: VocabularySettings, texts: Sequence[
         piece.score = round(piece.score / SCORE_STEP) * SCORE_STEP
     (folder / SENTENCEPIECE_MODEL).write_bytes(model.SerializeToString())
     _export(folder, model, Vocabulary(len(model.pieces), settings.languages))
-    return {**settings.facts(), "pieces": len(model.pieces), "sample_bytes": sizes}
+    corpus = sum(source.facts["bytes"] for source in sources)
+    return {**settings.facts(), "pieces": len(model.pieces), "sample_bytes": sizes, "corpus_bytes": corpus}
 
 
 def _default_size(lines: list[str], sample_bytes: int) -> int:

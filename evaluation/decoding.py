@@ -42,7 +42,10 @@ class Translator:
     def __init__(self, model: Path, source: str, target: str, decoding: Decoding, device: str = "auto") -> None:
         if not all((model / name).is_file() for name in _MODEL_FILES):
             raise UserError(f"{model} is not a model folder. Give one of the paths that `paradise run` lists.")
-        config = json.loads((model / "config.json").read_bytes())
+        try:
+            config = json.loads((model / "config.json").read_bytes())
+        except ValueError:
+            raise UserError(f"{model / 'config.json'} is damaged. Copy the model again, or rerun its recipe.") from None
         _check_direction(model, config, source, target)
         self._decoding = decoding
         self._tokenizer = Tokenizer.from_file(str(model / "tokenizer.json"))

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from corpora.settings import text_columns
 from corpora.shards import text_sources
 from evaluation.decoding import Translator
 from evaluation.scores import score
@@ -16,9 +15,8 @@ def evaluate(
     folder: Path, work: Path, settings: EvaluateSettings, model: Output, test: Output, runtime: Runtime
 ) -> dict[str, Any]:
     (rows,) = text_sources(test)
-    columns = dict(zip(rows.languages, text_columns(2), strict=True))
     sources, references = (
-        [line for table in rows.tables() for line in table[columns[language]].to_pylist()]
+        [line for table in rows.tables() for line in table[rows.columns(language)[0]].to_pylist()]
         for language in settings.direction
     )
     hypotheses = Translator(model.path, *settings.direction, settings.decoding, runtime.device).translate(sources)

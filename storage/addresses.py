@@ -14,6 +14,14 @@ def is_url(address: str) -> bool:
     return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", address) is not None
 
 
+def is_http(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
+def is_pattern(url: str) -> bool:
+    return "*" in file_name(url)
+
+
 def without_login(url: str) -> str:
     return re.sub(r"(?<=://)[^/]*@", "", url, count=1)
 

@@ -9,6 +9,10 @@ class UserError(Exception):
     """Its message names the file, the cause and the way out."""
 
 
+class NotFoundError(UserError):
+    """A server or mirror does not have the file."""
+
+
 class DamagedFileError(UserError):
     """A file that cannot be unpacked. If it was downloaded, the copy is worth fetching again."""
 
@@ -25,4 +29,4 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     names = sorted(choices)
     if nearest := get_close_matches(wrong.lower(), names, n=1):
         return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {', '.join(names)}."
+    return f"Choose from: {', '.join(names) or 'nothing'}."

@@ -1,5 +1,6 @@
 """The base of every settings class, and the value types that they share."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, model_validator
@@ -43,7 +44,16 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Bytes = Annotated[ByteSize, Field(gt=0)]
+def _check_size(value: Any) -> Any:
+    """ByteSize reads as far as it can and ignores the rest, so `1,5GB` would be one byte."""
+    if isinstance(value, bool) or (
+        isinstance(value, str) and not re.fullmatch(r"\s*\d*\.?\d+\s*([kmgtp]i?)?b?\s*", value, re.I)
+    ):
+        raise ValueError(f"'{value}' is not a size. Write it like 1.5GB or 200MB, with no comma.")
+    return value
+
+
+Bytes = Annotated[ByteSize, Field(gt=0), BeforeValidator(_check_size)]
 """A count of bytes, or a size such as `2GB` (2 * 10^9)."""
 
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -19,6 +19,8 @@ class File:
     digest: str
     address: str
     """What messages call it: its path, or its URL without credentials."""
+    partial: bool = False
+    """Whether only the start of the file was fetched."""
 
 
 @dataclass(frozen=True)

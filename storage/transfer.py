@@ -4,16 +4,18 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent import futures
 from email.utils import parsedate_to_datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from threading import BoundedSemaphore, Event, Lock
+from threading import BoundedSemaphore, Event, Lock, Thread
 
 import httpx
 
 from storage.addresses import HUGGING_FACE, credentials, file_name, host, redact, with_secrets
-from storage.errors import UserError
+from storage.downloads import OnProgress
+from storage.errors import NotFoundError, UserError
 from storage.manifests import read_manifest, write_manifest
 
 CONNECTIONS_PER_HOST = 2
@@ -26,15 +28,8 @@ FIRST_WAIT_SECONDS = 1.0
 MAX_WAIT_SECONDS = 900.0
 PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504}
 
-OnProgress = Callable[[int, int | None], None]
-"""Told the bytes so far and the total, if that is known."""
-
 _slots: defaultdict[str, BoundedSemaphore] = defaultdict(lambda: BoundedSemaphore(CONNECTIONS_PER_HOST))
 _slots_lock = Lock()
-
-
-class NotFoundError(UserError):
-    """The server does not have the file."""
 
 
 class _PassingError(Exception):
@@ -52,15 +47,15 @@ def client() -> httpx.Client:
     return httpx.Client(headers=headers, follow_redirects=True, timeout=httpx.Timeout(120, connect=30, pool=None))
 
 
-def transfer(url: str, part: Path, on_progress: OnProgress, stop: Event) -> None:
-    """Complete `part`, which may hold the start of the file from an earlier run."""
+def transfer(url: str, part: Path, on_progress: OnProgress, stop: Event, limit: int | None = None) -> httpx.Response:
+    """Complete `part`, which may hold the start of the file from an earlier run, or fill it past `limit` bytes."""
     with _slots_lock:
         slot = _slots[host(url)]
     failures, furthest, answered = 0, _size(part), False
     with slot:
         while not stop.is_set():
             try:
-                return _attempt(url, part, on_progress, stop)
+                return _unless_stopped(lambda: _attempt(url, part, on_progress, stop, limit), stop)
             except (_PassingError, httpx.TransportError, httpx.DecodingError) as error:
                 if isinstance(error, httpx.UnsupportedProtocol | httpx.LocalProtocolError):
                     raise UserError(f"{redact(url)} cannot be requested. Check the address and the token.") from None
@@ -79,7 +74,24 @@ def transfer(url: str, part: Path, on_progress: OnProgress, stop: Event) -> None
     raise UserError(f"The download of {redact(url)} was stopped. Run again to continue it.")
 
 
-def _attempt(url: str, part: Path, on_progress: OnProgress, stop: Event) -> None:
+def _unless_stopped(attempt: Callable[[], httpx.Response], stop: Event) -> httpx.Response:
+    """A read from a stalled server cannot be interrupted, so it runs in a thread that can be left behind."""
+    outcome: futures.Future[httpx.Response] = futures.Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(attempt())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    while not futures.wait([outcome], timeout=0.2).done:
+        if stop.is_set():
+            raise _PassingError("stopped")
+    return outcome.result()
+
+
+def _attempt(url: str, part: Path, on_progress: OnProgress, stop: Event, limit: int | None) -> httpx.Response:
     record = part.with_suffix(".json")
     earlier = read_manifest(record) or {}
     have = _size(part) if earlier.get("validator") and earlier.get("host") == host(url) else 0
@@ -102,8 +114,11 @@ def _attempt(url: str, part: Path, on_progress: OnProgress, stop: Event) -> None
                     raise _PassingError("stopped")
                 have += file.write(chunk)
                 on_progress(have, total)
+                if limit is not None and have > limit:
+                    return response
     if total is not None and have != total:
         raise _PassingError(f"the server sent {have} of {total} bytes")
+    return response
 
 
 def _continues(response: httpx.Response, have: int, earlier: dict[str, object]) -> bool:

@@ -14,12 +14,10 @@ import pyarrow as pa
 import pytest
 
 from corpora.shards import read_arrow
-from flows.model_graph import model_graph
 from flows.nodes import FileOf, LocalFile, bound, in_order, resolved
 from flows.request import make_request
-from flows.results import data_result, model_result
 from storage.downloads import Download
-from storage.snapshots import Snapshot, publish_snapshot
+from storage.listings import Listing, fetch_listing
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("PARADISE_SHARED", ROOT.parent / "shared"))
@@ -39,10 +37,13 @@ def ntrex(language):
     return DATA / f"parallel/ntrex/newstest2019-{'src' if language == 'en' else 'ref'}.{NTREX[language]}.txt.xz"
 
 
-def build(request, targets, results):
+def build(request, targets):
+    results = {}
     for node in in_order(targets):
         if isinstance(node, Download):
             results[node] = request.downloader.fetch(node)
+        elif isinstance(node, Listing):
+            results[node] = fetch_listing(request.downloader, node)
         elif isinstance(node, LocalFile):
             results[node] = request.workspace.file(node.path)
         elif isinstance(node, FileOf):
@@ -63,18 +64,9 @@ def run_job_here(workspace, step):
 
 def run_recipe(recipe, home, until="shards", **options):
     """The command's JSON, with the snapshot's outputs under `outputs`."""
-    request, results = make_request(str(recipe), home=str(home), until=until, **options), {}
-    outputs = build(request, request.data.outputs, results)
-    whole = "tokenizer" in outputs
-    snapshot = request.data.snapshot(outputs) if whole else Snapshot(request.data.description, outputs)
-    if whole:
-        publish_snapshot(request.workspace, request.recipe.name, snapshot)
-    result = {**data_result(snapshot, published=whole), "outputs": outputs}
-    if request.variants:
-        graph = model_graph(request.recipe, request.variants, outputs)
-        build(request, graph.steps, results)
-        result |= model_result(graph, results)
-    return result
+    request, built = make_request(str(recipe), home=str(home), until=until, **options), []
+    result = request.carry_out(lambda targets: built.append(build(request, targets)) or built[-1])
+    return {**result, "outputs": built[1]}
 
 
 class Project:
@@ -117,6 +109,8 @@ def dictionary(path, languages=("en", "de"), **keys):
 
 def rows(source):
     """A source's kept rows: strings, or tuples where there are several columns."""
+    if not source["shards"]:
+        return []
     table = pa.concat_tables(read_arrow(Path(path)) for path in source["shards"])
     found = list(zip(*table.to_pydict().values(), strict=True))
     return [row[0] for row in found] if table.num_columns == 1 else found

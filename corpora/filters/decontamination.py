@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from corpora.languages import is_unspaced
-from corpora.settings import text_columns
 from corpora.shards import text_sources
 from corpora.text import matching_form, normalise
 from storage.steps import Output
@@ -20,11 +19,9 @@ class HeldOut:
     def __init__(self, held_out: Sequence[Output], language: str) -> None:
         found = [pl.Series(dtype=pl.String)]
         for source in (source for output in held_out for source in text_sources(output)):
-            if language in source.languages:
-                column = text_columns(len(source.languages))[source.languages.index(language)]
-                found += [pl.Series(table[column]) for table in source.tables()]
+            found += [pl.Series(table[column]) for column in source.columns(language) for table in source.tables()]
         self._unspaced = is_unspaced(language)
-        self._all = self._form(normalise(pl.concat(found), keep_lines=False)).unique()
+        self._all = self._form(pl.concat(found)).unique()
         length = self._all.str.strip_chars().str.len_chars()
         words = self._all.str.count_matches(" ") - 1
         distinctive = (
@@ -33,7 +30,7 @@ class HeldOut:
         self._distinctive = self._all.filter(distinctive)
 
     def _form(self, text: pl.Series) -> pl.Series:
-        form = matching_form(text)
+        form = matching_form(normalise(text, keep_lines=False))
         return form.str.replace_all(" ", "", literal=True) if self._unspaced else " " + form + " "
 
     def match(self, text: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -12,10 +12,13 @@ from storage.errors import UserError
 
 CHUNK_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 64 * 10**6
+OLD_MAC_LINES = 10
+"""With no newline at all, this many carriage returns are not stray ones."""
 
 
-def row_too_long(name: str, way_out: str) -> UserError:
-    return UserError(f"{name} holds a row of over {MAX_ROW_BYTES // 10**6} MB, which is the limit. {way_out}")
+def check_row_size(size: int, name: str, way_out: str) -> None:
+    if size > MAX_ROW_BYTES:
+        raise UserError(f"{name} holds a row of over {MAX_ROW_BYTES // 10**6} MB, which is the limit. {way_out}")
 
 
 def chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
@@ -23,13 +26,17 @@ def chunks(stream: IO[bytes], name: str) -> Iterator[bytes]:
     rest = stream.read(CHUNK_BYTES)
     if rest.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise UserError(f"{name} is UTF-16 ('Unicode text'). Save it as UTF-8.")
+    if b"\n" not in rest and rest.count(b"\r") >= OLD_MAC_LINES:
+        raise UserError(
+            f"{name} ends its lines with \\r alone, as old Macs did. Save it with Unix or Windows line ends."
+        )
     rest = rest.removeprefix(codecs.BOM_UTF8)
     while more := stream.read(CHUNK_BYTES):
         end = rest.rfind(b"\n") + 1
         if end:
             yield rest[:end]
-        elif len(rest) > MAX_ROW_BYTES:
-            raise row_too_long(name, "Check that its lines end in \\n, and that `format` is right.")
+        else:
+            check_row_size(len(rest), name, "Check that its lines end in \\n, and that `format` is right.")
         rest = rest[end:] + more
     if rest:
         yield rest if rest.endswith(b"\n") else rest + b"\n"

@@ -6,13 +6,13 @@ from typing import IO
 import polars as pl
 
 from corpora.readers.frames import REASON, Reading, any_null, first_reason
-from corpora.readers.lines import MAX_ROW_BYTES, lines, row_too_long
+from corpora.readers.lines import check_row_size, lines
 
 
 def read_text(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
     rows = lines(stream, reading.name)
     if reading.layout.documents == "blank-line":
-        rows = documents(rows, pl.col("line").str.contains(r"^\s*$"), reading.name)
+        rows = _documents(rows, reading.name)
     return map(text_frame, rows)
 
 
@@ -20,16 +20,19 @@ def text_frame(text: pl.Series) -> pl.DataFrame:
     return text.to_frame("text").with_columns(first_reason({"bad_utf8": any_null(["text"])}).alias(REASON))
 
 
-def documents(batches: Iterator[pl.Series], separator: pl.Expr, name: str) -> Iterator[pl.Series]:
-    """Join the lines between separators. A document with an unreadable line is null."""
+def _documents(batches: Iterator[pl.Series], name: str) -> Iterator[pl.Series]:
+    """Join the lines between blank ones. A document with an unreadable line is null."""
     unfinished = pl.Series(dtype=pl.String)
     for batch in batches:
-        frame = pl.concat([unfinished, batch]).to_frame("line").with_columns(cut=separator.fill_null(False))
+        frame = (
+            pl.concat([unfinished, batch])
+            .to_frame("line")
+            .with_columns(cut=pl.col("line").str.contains(r"^\s*$").fill_null(False))
+        )
         cuts = frame["cut"].arg_true()
         end = cuts[-1] + 1 if len(cuts) else 0
         unfinished = frame["line"][end:]
-        if unfinished.str.len_bytes().sum() > MAX_ROW_BYTES:
-            raise row_too_long(name, "If nothing separates its documents, read it a line at a time.")
+        check_row_size(int(unfinished.str.len_bytes().sum()), name, "If it has no blank lines, leave `documents` out.")
         yield _join(frame[:end])
     yield _join(unfinished.to_frame("line").with_columns(cut=False))
 

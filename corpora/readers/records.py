@@ -1,5 +1,6 @@
-"""Rows of named fields: JSON Lines and Parquet."""
+"""Rows of named fields: JSON Lines, Parquet and SQuAD JSON."""
 
+import codecs
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -8,9 +9,20 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpora.readers.frames import REASON, Reading, any_null, first_reason
-from corpora.readers.lines import CHUNK_BYTES, MAX_ROW_BYTES, decode, lines, row_too_long
+from corpora.readers.frames import REASON, Reading, any_null, first_reason, in_batches
+from corpora.readers.lines import CHUNK_BYTES, check_row_size, decode, lines
+from corpora.settings import LABEL
 from storage.errors import UserError
+
+MAX_JSON_BYTES = 500 * 10**6
+"""SQuAD JSON is parsed whole. The largest public set has a tenth of this."""
+QUESTION = {
+    "id": pa.string(),
+    "context": pa.string(),
+    "question": pa.string(),
+    "answers": pa.list_(pa.string()),
+    "starts": pa.list_(pa.int64()),
+}
 
 
 def read_jsonl(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
@@ -19,10 +31,10 @@ def read_jsonl(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
     for batch in lines(stream, reading.name):
         records = [_parse(line) for line in batch.to_list()]
         values = {field: _values(records, field) for field in [*reading.fields, *reading.layout.keep]}
-        unseen = {field: None for field in unseen if all(value is None for value in values[field])}
+        unseen = {field: None for field in unseen if not any(_has(record, field) for record in records)}
         present = present or next((list(record) for record in records if record), [])
         texts = {
-            side: pl.Series([value if type(value) is str else None for value in values[field]], dtype=pl.String)
+            side: _scalars(values[field]).cast(pl.String) if side == LABEL else _strings(values[field])
             for side, field in zip(reading.sides, reading.fields, strict=True)
         }
         tests = {
@@ -55,6 +67,15 @@ def _values(records: list[Any], field: str) -> list[Any]:
     return [deep if value is None else value for value, deep in zip(direct, nested, strict=True)]
 
 
+def _has(record: Any, field: str) -> bool:
+    outer, _, inner = field.partition(".")
+    return type(record) is dict and (field in record or _has(record.get(outer), inner))
+
+
+def _strings(values: list[Any]) -> pl.Series:
+    return pl.Series([value if type(value) is str else None for value in values], dtype=pl.String)
+
+
 def _scalars(values: list[Any]) -> pl.Series:
     """Kept fields hold their JSON type; lists and objects become JSON text."""
     flat = [orjson.dumps(value).decode() if isinstance(value, list | dict) else value for value in values]
@@ -62,10 +83,7 @@ def _scalars(values: list[Any]) -> pl.Series:
 
 
 def read_parquet(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
-    try:
-        file = pq.ParquetFile(stream, buffer_size=CHUNK_BYTES, pre_buffer=False)
-    except pa.ArrowInvalid as error:
-        raise OSError(str(error)) from None
+    file = pq.ParquetFile(stream, buffer_size=CHUNK_BYTES, pre_buffer=False)
     wanted = dict(zip(reading.sides, reading.fields, strict=True)) | {name: name for name in reading.layout.keep}
     reading.require(
         wanted.values(), [*file.schema_arrow.names, *_flatten(file.schema_arrow.empty_table()).column_names]
@@ -79,7 +97,9 @@ def read_parquet(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
             columns |= dict(zip(_flatten(table).column_names, _flatten(table).columns, strict=True))
             frame = pl.DataFrame(
                 {
-                    column: _text(columns[field], field, reading)
+                    column: _text(
+                        columns[field].cast(pa.string()) if column == LABEL else columns[field], field, reading
+                    )
                     if column in reading.sides
                     else pl.Series(columns[field])
                     for column, field in wanted.items()
@@ -99,6 +119,34 @@ def _text(column: pa.ChunkedArray, field: str, reading: Reading) -> pl.Series:
         text = decode(column.combine_chunks().cast(pa.large_binary()))
     except pa.ArrowNotImplementedError:
         raise UserError(f"The field '{field}' of {reading.name} holds {column.type}, not text. Set `field`.") from None
-    if (text.str.len_bytes() > MAX_ROW_BYTES).any():
-        raise row_too_long(reading.name, "Split such rows.")
+    check_row_size(pl.select(pl.lit(text).str.len_bytes().max()).item() or 0, reading.name, "Split such rows.")
     return text
+
+
+def read_squad(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
+    """A row for each question. Offsets are as published, right or wrong."""
+    reading.require(reading.layout.keep, QUESTION)
+    content = stream.read(MAX_JSON_BYTES + 1)
+    if len(content) > MAX_JSON_BYTES:
+        raise UserError(
+            f"{reading.name} is larger than {MAX_JSON_BYTES // 10**6} MB, the limit for SQuAD JSON. Split it."
+        )
+    try:
+        rows = (
+            (
+                str(question["id"]),
+                paragraph["context"],
+                question["question"],
+                [answer["text"] for answer in question["answers"]],
+                [int(answer["answer_start"]) for answer in question["answers"]],
+            )
+            for article in orjson.loads(content.removeprefix(codecs.BOM_UTF8))["data"]
+            for paragraph in article["paragraphs"]
+            for question in paragraph["qas"]
+        )
+        for batch in in_batches(rows, lambda row: len(row[1])):
+            table = pa.table(list(zip(*batch, strict=True)) or [()] * len(QUESTION), pa.schema(QUESTION))
+            yield pl.DataFrame(table).with_columns(first_reason({"bad_field": any_null(reading.sides)}).alias(REASON))
+    except (ValueError, KeyError, TypeError) as error:
+        cause = f"the key {error} is missing" if isinstance(error, KeyError) else error
+        raise UserError(f"{reading.name} is not whole SQuAD JSON in UTF-8: {cause}. Fetch or save it again.") from None

@@ -30,9 +30,9 @@ def walk(sources, shared_cap):
         if n not in full and sizes[n] + len(text.encode()) > (sources[n][1] or 1e9):
             full.add(n)
         if n not in full and sum(sizes) + len(text.encode()) > (shared_cap or 1e9):
-            full.update(range(len(sources)))
+            full.update([*range(len(sources)), "shared"])
         dropped[n].update(["over_cap"]) if n in full else kept[n].append(text)
-    return kept, dropped
+    return kept, dropped, "shared" in full
 
 
 @given(
@@ -47,8 +47,8 @@ def test_dedup_and_caps_equal_a_plain_walk(tmp_path_factory, monkeypatch, source
     project = Project(tmp_path_factory.mktemp("walk"))
     listed = [mono(project.write(f"{n}.txt", lines), cap=cap) for n, (lines, cap) in enumerate(sources)]
     keys = {"caps": {"en": shared_cap}} if shared_cap else {}
-    kept, dropped = walk(sources, shared_cap)
-    if not all(kept):
+    kept, dropped, filled = walk(sources, shared_cap)
+    if not all(mine or lost["duplicate"] or (filled and any(kept)) for mine, lost in zip(kept, dropped, strict=True)):
         with pytest.raises(UserError, match="Nothing is left"):
             project.prepare(listed, **keys)
         return

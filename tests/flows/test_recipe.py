@@ -17,7 +17,7 @@ def test_paths_start_at_the_recipe_that_names_them(project):
     )
     recipe = load_recipe(project.write("child.yaml", child), ["sources.news.cap=2GB", "pretraining.learning_rate=1e-3"])
     assert recipe.sources[0].path == (str(project.folder / "base/news.txt"),)
-    assert recipe.tasks[0].test.path == (str(project.folder / "t.de"), str(project.folder / "t.en"))
+    assert recipe.tasks[0].test[0].path == (str(project.folder / "t.de"), str(project.folder / "t.en"))
     assert (recipe.tokenizer.vocab_size, recipe.tokenizer.seed, recipe.sources[0].cap) == (8000, 6, 2 * 10**9)
     assert (recipe.languages, recipe.pretraining.learning_rate) == (("en", "de", "no"), 0.001)
 
@@ -56,6 +56,7 @@ def test_a_sources_filters_change_the_recipes(project):
         (BASE.replace("news.txt", "news.txt, rows: [5, 5]"), "selects nothing"),
         (BASE.replace("kind: mono", "kind: bitext"), "two different languages"),
         (BASE.replace("name: mine", "name: ../up"), "name: "),
+        (BASE + "caps: {de: '1,5GB'}", "not a size"),
         (BASE + "caps: {en: 1GB}", "which no source holds"),
         (BASE + "name: again", "'name' appears twice"),
         (BASE + "\ttasks: []", "line 5 is not valid YAML"),
@@ -95,3 +96,18 @@ def test_a_mistake_is_reported_before_prefect_loads(project):
 
 def test_help_lists_the_commands():
     assert all(f"  {name} " in paradise("--help").stdout for name in ("run", "prepare", "plan", "score", "translate"))
+
+
+def test_a_model_beside_the_recipe_comes_before_the_catalogues(project):
+    path = project.write("a.yaml", BASE + "filters: {language_id: {model: lid.176.ftz}}")
+    assert load_recipe(path).filters.language_id.model == "lid.176.ftz"
+    own = project.write("lid.176.ftz", b"")
+    assert load_recipe(path).filters.language_id.model == own
+
+
+def test_one_filter_can_be_switched_back_on(project):
+    project.write("base.yaml", BASE + "filters: none")
+    extended = load_recipe(project.write("child.yaml", "extends: base.yaml\nfilters: {dedup: true}"))
+    assert extended.filters == load_recipe(str(project.folder / "base.yaml"), ["filters.dedup=true"]).filters
+    assert [name for name, value in extended.filters if value] == ["dedup"]
+    assert extended.name == "child"

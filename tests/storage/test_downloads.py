@@ -2,6 +2,8 @@ import gzip
 import hashlib
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
@@ -167,3 +169,37 @@ def test_a_mirror_is_tried_first_and_works_offline(fetch, tmp_path):
         assert fetch(f"{url}/d", mirror=f"{url}/lost") == b"/d"
         with pytest.raises(UserError, match="--offline"):
             fetch(f"{url}/e", mirror=f"{url}/lost", offline=True)
+
+
+def test_no_host_gets_more_than_its_share_of_connections(tmp_path):
+    active, peaks = [], []
+
+    def answer(request):
+        active.append(request)
+        time.sleep(0.1)
+        peaks.append(len(active))
+        active.remove(request)
+        request.reply(200, b"data")
+
+    with serving(answer) as (url, _), ThreadPoolExecutor(6) as pool:
+        list(pool.map(Downloader(Workspace(tmp_path)).fetch, [Download(f"{url}/{n}") for n in range(6)]))
+    assert max(peaks) == transfer.CONNECTIONS_PER_HOST
+
+
+def test_a_mirror_is_told_no_secret(fetch, monkeypatch):
+    monkeypatch.setenv("CORPUS_KEY", "s3cret")
+    with serving(lambda request: request.reply(404)) as (url, requests):
+        for address in ("https://me:s3cret@data.example/${CORPUS_KEY}/a", "https://data.example/a?key=s3cret"):
+            with pytest.raises(UserError, match="--offline"):
+                fetch(address, mirror=url, offline=True)
+    assert [(request.path, request.headers["Authorization"]) for request in requests] == [
+        ("/data.example/$%7BCORPUS_KEY%7D/a", None)
+    ]
+
+
+def test_a_stalled_download_can_be_stopped(fetch):
+    stop, released = Event(), Event()
+    with serving(lambda request: (stop.set(), released.wait(60))) as (url, _):
+        with pytest.raises(UserError, match="stopped"):
+            fetch(f"{url}/f", stop=stop)
+        released.set()

@@ -1,4 +1,3 @@
-from corpora.shards import text_sources
 from tests.support import bitext, mono, rows
 
 LEAK = "The river rose overnight."
@@ -51,7 +50,17 @@ def test_task_data_is_decontaminated_but_never_filtered(project):
     test = [(LEAK, "Der  Fluss stieg."), ("", ""), (LEAK, "Der  Fluss stieg.")]
     train = project.write("train.tsv", [f"{LEAK}\tAnders.", "12\t12", "12\t12", "A cat.\tEine Katze."])
     result = project.prepare([], "snapshot", tasks=[task(project, test, train=train, pretrain=True)])
-    splits = result["outputs"]["tasks"]["t"]
-    assert rows({"shards": text_sources(splits["test"])[0].shards}) == test
+    splits = result["outputs"]["translation"]["t"]
+    assert rows(result["tasks"][-1]) == test
     assert result["sources"][0]["rows_kept"] == 1
     assert (splits["train"][0].path / "train.en.bin").read_bytes().count(b"\2\0") == 3
+
+
+def test_unnormalised_training_data_is_matched_and_its_losses_are_reported(project):
+    leak = "Cafe\u0301s open\xadly sell  coffee at night."
+    train = project.write(
+        "train.tsv", f"{leak}\tAnders.\nA cat.\tEine Katze.\nA dog.\tEin Hund.\n".encode() + b"b\xe4r\tB\xe4r\n"
+    )
+    result = project.prepare([], tasks=[task(project, [(leak, "Cafés verkaufen nachts Kaffee.")], train=train)])
+    assert result["tasks"][0]["dropped"] == {"bad_utf8": 1, "contaminated": 1}
+    assert any("t's training set has 1 unreadable" in warning for warning in result["warnings"])

@@ -35,7 +35,7 @@ def read(project, monkeypatch, files, how, languages=("en",), **layout):
     for n, content in enumerate(files):
         project.write(f"{n}", mark + end.join(content) + (end if last or not content[-1] else ""))
         part.append(File(project.folder / f"{n}", "", f"{n}"))
-    frames = list(read_rows([part], Layout(**layout), languages))
+    frames = list(read_rows([part], Layout(**layout), "bitext" if languages[1:] else "mono", languages))
     assert all(frame[REASON].is_null().all() for frame in frames)
     return [row for frame in frames for row in frame.drop(REASON).rows()]
 
@@ -154,6 +154,8 @@ def test_joined_streams_are_read_whole_and_cut_ones_refused(project, suffix):
         ("a.jsonl", b"plain\ntext\n", {}, "not JSON"),
         ("a.parquet", b"PAR1 and no more", {}, "cut off"),
         ("a.txt", b"", {}, "no rows"),
+        ("a.txt.gz", b"", {}, "cut off"),
+        ("a.txt", b"line\r" * 50, {}, "old Macs"),
         ("a.txt", b"one\n", {"rows": [5, 9]}, "no rows"),
         ("a.txt", b"123\n", {}, "no_letters: 1"),
     ],
@@ -169,3 +171,11 @@ def test_a_row_past_the_limit_is_refused(project, monkeypatch):
     monkeypatch.setattr(lines, "MAX_ROW_BYTES", 1000)
     with pytest.raises(UserError, match="which is the limit"):
         project.one(mono(project.write("a.txt", "x" * 5000)))
+
+
+def test_a_stray_tab_shifts_no_column(project):
+    lines = [f"u\tleft {n}\trechts {n}" for n in range(20)]
+    source = project.one(
+        bitext(project.write("a.tsv", [*lines, "u\tA man\tis walking.\tEin Mann geht."]), columns=[1, 2])
+    )
+    assert (source["rows_kept"], source["dropped"]) == (20, {"bad_columns": 1})

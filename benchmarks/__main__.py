@@ -6,12 +6,14 @@ import yaml
 
 from benchmarks.setup import machine
 
-NAMES = ["batches", "readers"]
+NAMES = ["batches", "readers", "quality", "corpus", "scale"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("name", choices=NAMES)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--quick", action="store_true", help="corpus only: leave out the two runs on 1 GB")
     arguments = parser.parse_args()
-    figures = {**importlib.import_module(f"benchmarks.{arguments.name}").run(), "machine": machine()}
+    options = {"quick": arguments.quick} if arguments.name == "corpus" else {}
+    figures = {**importlib.import_module(f"benchmarks.{arguments.name}").run(**options), "machine": machine()}
     print(json.dumps(figures, indent=1) if arguments.json else yaml.safe_dump(figures, sort_keys=False))

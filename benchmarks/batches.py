@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.setup import DATA, WORK, paradise, write_recipe
+from benchmarks.setup import DATA, WORK, measured_command, muse, write_recipe
 from corpora.languages import common_code
 from storage.snapshots import load_snapshot
 from storage.workspace import Workspace
@@ -24,7 +24,7 @@ BLOCK_TOKENS, BLOCKS_PER_STEP, STEPS = 512, 1024, 40
 def real_recipe() -> Path:
     web = {path.name[:2]: path for path in sorted((DATA / "mono/web-hplt2").iterdir())}
     news = {common_code(path.name.split(".")[1][:3]): path for path in sorted((DATA / "parallel/ntrex").glob("*.xz"))}
-    words = {path.name[3:5]: path for path in sorted((DATA / "dictionaries/muse").iterdir())}
+    words = muse()
     sources = [{"kind": "mono", "language": code, "path": path} for code, path in web.items()]
     sources += [
         {"kind": "bitext", "languages": ["en", code], "path": [news["en"], news[code]]} for code in web if code != "en"
@@ -47,7 +47,7 @@ def tokens_per_second(maker: BatchMaker, first_step: int) -> int:
 
 def run() -> dict[str, Any]:
     workspace = Workspace.at(WORK / "home")
-    prepared = paradise("prepare", real_recipe() if DATA.is_dir() else "demo", "--home", workspace.home)
+    prepared, _ = measured_command("prepare", real_recipe() if DATA.is_dir() else "demo", "--home", workspace.home)
     outputs = load_snapshot(workspace, prepared["snapshot"]).outputs
     with TemporaryDirectory() as scratch:
 

@@ -8,14 +8,22 @@ import platform
 import re
 import subprocess
 import sys
+import time
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
+from corpora.languages import common_code
 from storage.machine import cores
 
 SHARED = Path(os.environ.get("PARADISE_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 DATA = SHARED / "data"
+LID = SHARED / "mirror/dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.ftz"
 WORK = Path(__file__).parent.resolve() / ".work"
+_REPORT_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def machine() -> dict[str, Any]:
@@ -24,11 +32,27 @@ def machine() -> dict[str, Any]:
     return {"cpu": named[1] if named else platform.processor(), "cores": cores(), "python": platform.python_version()}
 
 
-def paradise(*arguments: Any) -> dict[str, Any]:
-    """The JSON of a command, with Prefect's records kept out of the user's own."""
+def measured_command(*arguments: Any, only_cores: int | None = None) -> tuple[dict[str, Any], dict[str, float]]:
+    """A command's JSON, with its wall time and the peak memory of its largest process.
+
+    Prefect's records are kept out of the user's own.
+    """
     environment = {**os.environ, "PREFECT_HOME": str(WORK / "prefect"), "PREFECT_API_URL": ""}
-    command = [sys.executable, "-P", "-m", "flows", *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+    command = [*pinned(only_cores), sys.executable, "-P", "-m", "flows", *map(str, arguments), "--json"]
+    started = time.monotonic()
+    with TemporaryFile() as output:
+        # A small parent, since a process starts with its parent's peak on record.
+        subprocess.run([sys.executable, "-c", _REPORT_PEAK, *command], env=environment, stdout=output, check=True)
+        output.seek(0)
+        printed, _, kilobytes = output.read().rstrip().rpartition(b"\n")
+    return json.loads(printed), {
+        "seconds": round(time.monotonic() - started, 1),
+        "peak_megabytes": int(kilobytes) // 1000,
+    }
+
+
+def pinned(count: int | None) -> list[str]:
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))] if count else []
 
 
 def write_recipe(name: str, **keys: Any) -> Path:
@@ -57,3 +81,20 @@ def real_pairs() -> list[tuple[str, str]]:
         for code in ("en", "de")
     ]
     return list(zip(*sides, strict=True))
+
+
+def ntrex() -> dict[str, list[str]]:
+    """The same 1,997 news sentences in 21 languages."""
+    return {
+        common_code(path.name.split(".")[1][:3]): text_lines(path) for path in sorted(DATA.glob("parallel/ntrex*/*.xz"))
+    }
+
+
+def muse() -> dict[str, Path]:
+    return {path.name[3:5]: path for path in sorted(DATA.glob("dictionaries/muse/*"))}
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return path

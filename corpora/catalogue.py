@@ -36,6 +36,8 @@ class Entry(Settings):
     """Exceptions to that."""
     example: dict[str, Any] = {}
     """The keys with which `paradise sources --check` tries the entry. By default, the first that it covers."""
+    knows: str = ""
+    """A model's languages, between spaces, where they are on record."""
     template: dict[str, Any]
     """Text may hold `{code}`, or `{first}`, `{second}` and `{other}` (the one that is not English), and options."""
     cases: dict[str, dict[str, Any]] = {}

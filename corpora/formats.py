@@ -33,6 +33,8 @@ _FORMATS_OF_KEY = {
     "separator": {"csv"},
     "field": _TABLES | {"jsonl", "parquet"},
     "keep": _FIELDS,
+    "annotation_field": _FIELDS,
+    "url_field": _FIELDS,
     "where": _FIELDS,
     "unless": _FIELDS,
     "documents": {"text"},

@@ -15,7 +15,7 @@ HIGH, LOW = "__high", "__low"
 def identities(frame: pl.DataFrame, sides: Sequence[str], languages: Sequence[str]) -> list[bytes]:
     """Each row's text. A pair's sides go in alphabetical order of language, so en-de and de-en agree."""
     ordered = [side for _, side in sorted(zip(languages, sides, strict=True))]
-    return frame.select(pl.concat_str(ordered, separator="\0").cast(pl.Binary)).to_series().to_list()
+    return frame.select(pl.concat_str(ordered, separator="\0").fill_null("").cast(pl.Binary)).to_series().to_list()
 
 
 def order_hashes(rows: list[bytes]) -> dict[str, pl.Series]:

@@ -10,6 +10,7 @@ import langcodes
 from pydantic import AfterValidator
 
 _TABLE = tomllib.loads(resources.files("corpora").joinpath("data/languages.toml").read_text(encoding="utf-8"))
+UNSPACED_SCRIPTS = sorted({name for code in _TABLE["unspaced"] for name in _TABLE["unicode_scripts"].get(code, [code])})
 
 
 def check_language(code: str) -> str:
@@ -29,7 +30,7 @@ Language = Annotated[str, AfterValidator(check_language)]
 @cache
 def script(code: str) -> str:
     """The ISO 15924 script that the code names, or the language's usual one."""
-    return str(langcodes.Language.get(code).maximize().script)
+    return str(langcodes.Language.get(code if langcodes.tag_is_valid(code) else "und").maximize().script)
 
 
 def alpha3(code: str) -> str:
@@ -55,3 +56,7 @@ def neighbours(code: str) -> set[str]:
     """The language's own common code, and those that a model may take it for."""
     own = common_code(code)
     return {own}.union(*(group for group in _TABLE["neighbours"] if own in group))
+
+
+def mistaken_for(code: str) -> list[str]:
+    return list(_TABLE["mistaken_for"].get(common_code(code), []))

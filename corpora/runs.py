@@ -19,6 +19,7 @@ class Runs:
         self._paths = [read.path / name for read in reads for name in read.facts["runs"]]
         self.count = len(self._paths)
         self.rows: int = sum(read.facts["rows_kept"] for read in reads)
+        self.documents: int = sum(read.facts["documents"] for read in reads)
         self.bytes: int = sum(read.facts["bytes"] for read in reads)
 
     def bucket(self, start: int, end: int) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """The tokenizer's training sample: bounded, seeded, and weighted so that small languages are heard."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -9,19 +9,10 @@ from corpora.hashes import draws
 from corpora.settings import TokenizerSettings, text_columns
 from corpora.shards import TextSource
 from corpora.text import normalise, sentences
-from corpora.weights import normalised
+from corpora.weights import share_out
 
 MAX_SENTENCE_CHARACTERS = 1000
 SPARE_LINES = 200
-
-
-def budgets(sizes: Mapping[str, int], total: int, alpha: float) -> dict[str, float]:
-    """Share `total` by size^alpha. What a small language cannot fill goes to the others."""
-    given: dict[str, float] = {}
-    for language in sorted(sizes, key=lambda language: sizes[language]):
-        left = {other: size for other, size in sizes.items() if other not in given}
-        given[language] = min(sizes[language], (total - sum(given.values())) * normalised(left, alpha)[language])
-    return given
 
 
 def draw_sample(sources: Sequence[TextSource], settings: TokenizerSettings) -> dict[str, list[str]]:
@@ -34,7 +25,7 @@ def draw_sample(sources: Sequence[TextSource], settings: TokenizerSettings) -> d
             for language, side in zip(source.languages, text_columns(len(source.languages)), strict=True):
                 sizes[language] += table[side].nbytes - 8 * len(table)  # less the offsets
     salt, sample = f"tokenizer {settings.seed}", {}
-    for language, budget in sorted(budgets(sizes, settings.sample, settings.alpha).items()):
+    for language, budget in sorted(share_out(sizes, settings.sample, settings.alpha).items()):
         share = 1.5 * budget / sizes[language] + SPARE_LINES / rows[language]
         found = sentences(normalise(_lines(sources, language, share, salt), keep_lines=False))
         found = found.str.head(MAX_SENTENCE_CHARACTERS).unique().sort()

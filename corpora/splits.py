@@ -7,9 +7,8 @@ from typing import Any
 import polars as pl
 
 from corpora.ledger import Ledger
-from corpora.read import names
 from corpora.readers.frames import REASON
-from corpora.readers.rows import read_rows
+from corpora.readers.rows import names, read_rows
 from corpora.reasons import CAUSES
 from corpora.settings import LABEL, SplitSettings, row_columns
 from corpora.writers import ArrowWriter

@@ -32,14 +32,10 @@ def normalise(text: pl.Series, *, keep_lines: bool) -> pl.Series:
     return text.str.strip_chars(" \n")
 
 
-def matching_form(text: pl.Series) -> pl.Series:
-    """Lower-case words and numbers between single spaces. Marks stay, since they tell words apart."""
-    return (
-        text.str.to_lowercase()
-        .str.replace_all(r"[^\p{L}\p{M}\p{N} ]+", " ")
-        .str.replace_all("  +", " ")
-        .str.strip_chars()
-    )
+def matching_form(text: pl.Series, unspaced: bool) -> pl.Series:
+    """Lower-case words and numbers, each between spaces, or with none. Marks stay, since they tell words apart."""
+    words = normalise(text, keep_lines=False).str.to_lowercase().str.replace_all(r"[^\p{L}\p{M}\p{N} ]+", " ")
+    return words.str.replace_all(" ", "", literal=True) if unspaced else (" " + words + " ").str.replace_all("  +", " ")
 
 
 def sentences(text: pl.Series) -> pl.Series:

@@ -16,7 +16,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 from corpora.sample import MAX_SENTENCE_CHARACTERS, draw_sample
 from corpora.settings import VocabularySettings
 from corpora.shards import text_sources
-from corpora.vocabulary import BOS, EOS, INVISIBLE, PAD, SENTENCEPIECE_MODEL, SPACES, UNK, Vocabulary
+from corpora.vocabulary import BOS, BYTE_IDS, EOS, INVISIBLE, PAD, SENTENCEPIECE_MODEL, SPACES, UNK, Vocabulary
 from storage.errors import UserError
 from storage.steps import Output
 
@@ -24,9 +24,10 @@ THREADS = 16
 """Fixed, because the order in which threads' sums are added shapes the model."""
 SCORE_STEP = 2**-8
 """Sums of such scores are exact, so SentencePiece (32-bit) and `tokenizers` (64-bit) break ties alike."""
-RESERVED_PIECES = 4 + 256
 MAX_DEFAULT_SIZE = 64_000
 MIN_HINT_COUNT = 5
+SEEDS_PER_PIECE = 8
+"""Candidates to prune. The default of a million whatever the size only adds rounds."""
 
 
 def train_tokenizer(folder: Path, settings: VocabularySettings, texts: Sequence[Output]) -> dict[str, Any]:
@@ -46,9 +47,9 @@ def train_tokenizer(folder: Path, settings: VocabularySettings, texts: Sequence[
 
 
 def _default_size(lines: list[str], sample_bytes: int) -> int:
-    """About 4,000 pieces for a megabyte and 40,000 for a hundred, beyond the characters themselves."""
+    """About 4,000 pieces for a megabyte and 28,000 for fifty, beyond the characters themselves."""
     characters = len(set().union(*lines))
-    return RESERVED_PIECES + characters + min(int(4 * sample_bytes**0.5), MAX_DEFAULT_SIZE)
+    return BYTE_IDS.stop + characters + min(int(4 * sample_bytes**0.5), MAX_DEFAULT_SIZE)
 
 
 def _whole_word_hints(lines: list[str], size: int) -> list[str]:
@@ -70,6 +71,7 @@ def _train(lines: list[str], size: int, settings: VocabularySettings) -> ModelPr
             vocab_size=size,
             hard_vocab_limit=settings.vocab_size is not None,
             character_coverage=settings.character_coverage,
+            seed_sentencepiece_size=max(SEEDS_PER_PIECE * size, 100_000),
             byte_fallback=True,
             normalization_rule_name="identity",  # its default destroys ZWNJ, so text is normalised beforehand
             max_sentence_length=4 * MAX_SENTENCE_CHARACTERS,

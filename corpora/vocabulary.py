@@ -1,10 +1,15 @@
 """The vocabulary's layout, which every layer shares: `<s> <pad> </s> <unk>`, pieces, tags, spare tags, `<mask>`."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 from storage.steps import Output
 
 BOS, PAD, EOS, UNK = range(4)
+BYTE_IDS = range(4, 260)
+"""The first pieces, on which characters outside the vocabulary fall back."""
 SENTENCEPIECE_MODEL = "sentencepiece.model"
 TOKENIZER_FILES = (SENTENCEPIECE_MODEL, "tokenizer.json", "tokenizer_config.json")
 MIN_SPARE_TAGS = 8
@@ -49,3 +54,14 @@ class Vocabulary:
         """All that follows the pieces."""
         spare = [f"[spare{n}]" for n in range(self.mask - self.pieces - len(self.languages))]
         return [*map(tag_text, self.languages), *spare, "<mask>"]
+
+
+def load_sentencepiece(tokenizer: Output) -> Any:
+    return _load(tokenizer.path / SENTENCEPIECE_MODEL, tokenizer.digest)
+
+
+@lru_cache(maxsize=1)
+def _load(path: Path, digest: str) -> Any:
+    import sentencepiece
+
+    return sentencepiece.SentencePieceProcessor(model_file=str(path))

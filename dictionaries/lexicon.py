@@ -12,11 +12,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from corpora.languages import is_unspaced
-from corpora.shards import text_sources
-from corpora.text import normalise
-from corpora.tokenize import encode, load_sentencepiece
-from corpora.vocabulary import EOS, Vocabulary
+from corpora.tokenize import encode
+from corpora.vocabulary import EOS, Vocabulary, load_sentencepiece
 from corpora.weights import ENGLISH
+from corpora.word_lists import word_pairs
 from dictionaries.settings import LexiconSettings
 from dictionaries.spelling import extend, fold, language_start, piece_table
 from storage.steps import Output
@@ -51,13 +50,10 @@ def build_lexicon(
 def _read_pairs(word_lists: Sequence[Output]) -> pl.DataFrame:
     """Both sides of every pair, a row each: the pair's number, the language, and the word as listed."""
     sides, pairs = [], 0
-    for source in (source for output in word_lists for source in text_sources(output)):
-        for table in source.tables():
-            for language, column in zip(source.languages, ("source", "target"), strict=True):
-                shown = normalise(pl.Series("shown", table[column]), keep_lines=False)
-                side = shown.str.replace_all(r"^[\p{P}\p{S} ]+|[\p{P}\p{S} ]+$", "").to_frame("shown")
-                sides.append(side.with_row_index("pair", pairs).with_columns(language=pl.lit(language)))
-            pairs += len(table)
+    for shard in word_pairs(word_lists):
+        for language, words in shard.items():
+            sides.append(words.to_frame("shown").with_row_index("pair", pairs).with_columns(language=pl.lit(language)))
+        pairs += len(sides[-1])
     return pl.concat(sides).filter(pl.col("shown").str.len_chars().is_between(1, MAX_ENTRY_CHARACTERS))
 
 

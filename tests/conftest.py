@@ -4,7 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import flows  # noqa: F401  (switches telemetry off)
-from tests.support import NTREX, QUICK, Project, mono, ntrex, run_recipe
+from benchmarks.direct import run_recipe
+from tests.support import NTREX, QUICK, Project, mono, ntrex
 
 settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)

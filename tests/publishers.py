@@ -171,7 +171,11 @@ def _(address, code):
 )
 def _(address, language, suffix):
     records = (
-        {"content": line, "warc_headers": {"warc-target-uri": "u"}, "metadata": {"annotation": None}}
+        {
+            "content": line,
+            "warc_headers": {"warc-target-uri": "u"},
+            "metadata": {"annotation" if suffix == "gz" else "categories": None},
+        }
         for line in sentences(language, address)
     )
     return (gz if suffix == "gz" else zst)(json_lines(records))

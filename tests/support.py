@@ -2,7 +2,6 @@
 
 import json
 import os
-import pkgutil
 import subprocess
 import sys
 import threading
@@ -13,11 +12,8 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+from benchmarks.direct import run_recipe
 from corpora.shards import read_arrow
-from flows.nodes import FileOf, LocalFile, bound, in_order, resolved
-from flows.request import make_request
-from storage.downloads import Download
-from storage.listings import Listing, fetch_listing
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("PARADISE_SHARED", ROOT.parent / "shared"))
@@ -35,38 +31,6 @@ QUICK = ["pretraining.steps=6", "finetuning.steps=4", "decoding.beam=1", "tasks.
 
 def ntrex(language):
     return DATA / f"parallel/ntrex/newstest2019-{'src' if language == 'en' else 'ref'}.{NTREX[language]}.txt.xz"
-
-
-def build(request, targets):
-    results = {}
-    for node in in_order(targets):
-        if isinstance(node, Download):
-            results[node] = request.downloader.fetch(node)
-        elif isinstance(node, Listing):
-            results[node] = fetch_listing(request.downloader, node)
-        elif isinstance(node, LocalFile):
-            results[node] = request.workspace.file(node.path)
-        elif isinstance(node, FileOf):
-            results[node] = node.within(results[node.step])
-        elif node.stage.job:
-            results[node] = run_job_here(request.workspace, bound(node, results))
-        else:
-            results[node] = request.workspace.run(bound(node, results))
-    return resolved(targets, results)
-
-
-def run_job_here(workspace, step):
-    job = pkgutil.resolve_name(step.stage.function)
-    return workspace.build(
-        step.origin(), lambda folder, work: job(folder, work, step.settings, **step.inputs, **step.context)
-    )
-
-
-def run_recipe(recipe, home, until="shards", **options):
-    """The command's JSON, with the snapshot's outputs under `outputs`."""
-    request, built = make_request(str(recipe), home=str(home), until=until, **options), []
-    result = request.carry_out(lambda targets: built.append(build(request, targets)) or built[-1])
-    return {**result, "outputs": built[1]}
 
 
 class Project:

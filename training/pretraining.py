@@ -16,12 +16,11 @@ from training.loop import Trainer
 from training.models import new_model, save_model
 from training.seq2seq import Seq2Seq
 from training.settings import PretrainSettings, Runtime
-from training.sizes import PRESETS, Schedule, choose_size
-from training.streams import Packing, load_noise, pretraining_streams, require_blocks
+from training.sizes import PRESETS, Schedule, choose_size, planned_tokens
+from training.streams import Packing, load_noise, pretraining_streams, replacement_rates, require_blocks
 
 VALIDATION_STEPS = 16
 MAX_VALIDATION_BLOCKS = 2048
-RATE_SAMPLE_BLOCKS = 4096
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,10 @@ def load_data(
 ) -> Data:
     options, vocabulary = settings.pretraining, Vocabulary.of(tokenizer)
     covered = list(lexicon.facts["entries"]) if lexicon else []
+    counts = [source.facts for source in sources]
+    budget = planned_tokens(settings.model, options, counts)
     weights = sampling_weights(
-        settings.sampling, [source.facts["tokens"] for source in sources], covered, settings.objectives
+        settings.sampling, [facts["tokens"] for facts in counts], covered, settings.objectives, budget
     )
     if not any(weights["tasks"].values()):
         raise UserError(
@@ -78,7 +79,7 @@ def load_data(
     )
     require_blocks(train, packing.block_tokens)
     maker = BatchMaker(train, noise, options.seed)
-    facts = {"weights": weights, "pairs_too_long": left_out, "replaced_words": _replacement_rates(maker)}
+    facts = {"weights": weights, "pairs_too_long": left_out, "replaced_words": replacement_rates(maker)}
     return Data(maker, BatchMaker(valid, noise, seed=0) if any(stream.size for stream in valid) else None, facts)
 
 
@@ -86,10 +87,3 @@ def _epoch(packing: Packing, sources: list[Output]) -> tuple[int, int]:
     """Blocks and tokens in one pass over all sources. Variants that share sources thus share a budget."""
     parts = [part for group in packing.parts(sources, "train")[0].values() for part in group]
     return sum(len(part.blocks) for part in parts), sum(int(np.diff(part.blocks[:, 1]).sum()) for part in parts)
-
-
-def _replacement_rates(maker: BatchMaker) -> dict[str, float]:
-    """The share of each language's words that dictionary noise really replaces, in the run's first blocks."""
-    batch = maker.batch(0, RATE_SAMPLE_BLOCKS)
-    counts = {stream.name: batch.replacements[batch.streams == n].sum(0) for n, stream in enumerate(maker.streams)}
-    return {name.partition("/")[2]: round(float(done / words), 4) for name, (words, done) in counts.items() if words}

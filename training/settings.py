@@ -9,6 +9,7 @@ from storage.settings import Settings, Share
 from storage.steps import Stage
 
 PRETRAIN = Stage("pretrain", 1, "training.pretraining:pretrain", ("torch", "transformers"), job=True)
+COVERAGE = Stage("coverage", 1, "training.previews:measure_coverage")
 
 Objective = Literal["mono", "dict", "bitext"]
 Size = Literal["tiny", "small", "base"]

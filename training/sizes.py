@@ -1,9 +1,11 @@
 """Model sizes, and the budgets that follow from a size and the amount of data."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from training.settings import ModelSettings, Optimisation, Size
+from training.settings import ModelSettings, Optimisation, Pretraining, Size
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,15 @@ class Schedule:
         if step < self.warmup_steps:
             return self.learning_rate * (step + 1) / self.warmup_steps
         return self.learning_rate * (self.steps - step) / (self.steps - self.warmup_steps)
+
+
+def planned_tokens(model: ModelSettings, settings: Pretraining, sources: Sequence[Mapping[str, Any]]) -> int:
+    """About how many target tokens pretraining will see, from the token shards' facts alone."""
+    tokens, sentences = (sum(sum(facts[key].values()) for facts in sources) for key in ("tokens", "sentences"))
+    preset, sentence = PRESETS[choose_size(model, tokens)], (tokens + sentences) / max(sentences, 1)
+    room = (settings.block_tokens or preset.block_tokens) - 2
+    block = max(min(room - sentence / 2, (settings.max_sentences or room) * sentence), min(sentence, room), 1)
+    schedule = Schedule.of(
+        settings, preset.pretraining, math.ceil((tokens + sentences + 1) / block), tokens + sentences + 1
+    )
+    return round(schedule.steps * schedule.blocks_per_step * block * tokens / (tokens + sentences + 1))

@@ -6,20 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import sentencepiece
 
 from corpora.languages import is_unspaced
 from corpora.shards import Split, read_tokens
-from corpora.vocabulary import SENTENCEPIECE_MODEL, UNK, Vocabulary
+from corpora.vocabulary import UNK, Vocabulary, load_sentencepiece
 from corpora.weights import normalised
 from storage.errors import UserError
 from storage.manifests import written_aside
 from storage.steps import Output
 from training.batches.blocks import pack
 from training.batches.lexicon import Lexicon
-from training.batches.maker import Noise, Part, Stream
+from training.batches.maker import BatchMaker, Noise, Part, Stream
 from training.batches.masking import INSIDE_CHARACTER, INSIDE_WORD, WORD_START
 from training.settings import NoiseSettings
+
+RATE_SAMPLE_BLOCKS = 4096
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def require_blocks(streams: Sequence[Stream], block_tokens: int) -> None:
 
 
 def load_noise(settings: NoiseSettings, tokenizer: Output, lexicon: Output | None) -> Noise:
-    model = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer.path / SENTENCEPIECE_MODEL))
+    model = load_sentencepiece(tokenizer)
     kinds = np.full(Vocabulary.of(tokenizer).size, WORD_START, np.uint8)
     for n in range(UNK + 1, model.get_piece_size()):
         piece = model.id_to_piece(n)
@@ -111,3 +112,10 @@ def load_noise(settings: NoiseSettings, tokenizer: Output, lexicon: Output | Non
         settings.replace_probability,
         Lexicon.load(lexicon.path) if lexicon else None,
     )
+
+
+def replacement_rates(maker: BatchMaker) -> dict[str, float]:
+    """The share of each language's words that dictionary noise really replaces, in the run's first blocks."""
+    batch = maker.batch(0, RATE_SAMPLE_BLOCKS)
+    counts = {stream.name: batch.replacements[batch.streams == n].sum(0) for n, stream in enumerate(maker.streams)}
+    return {name.partition("/")[2]: round(float(done / words), 4) for name, (words, done) in counts.items() if words}

@@ -6,7 +6,7 @@ import polars as pl
 
 from corpora.languages import is_unspaced
 from corpora.shards import text_sources
-from corpora.text import matching_form, normalise
+from corpora.text import matching_form
 from storage.steps import Output
 
 MIN_WORDS, MIN_CHARACTERS, MIN_UNSPACED_CHARACTERS = 4, 20, 10
@@ -21,7 +21,7 @@ class HeldOut:
         for source in (source for output in held_out for source in text_sources(output)):
             found += [pl.Series(table[column]) for column in source.columns(language) for table in source.tables()]
         self._unspaced = is_unspaced(language)
-        self._all = self._form(pl.concat(found)).unique()
+        self._all = matching_form(pl.concat(found), self._unspaced).unique()
         length = self._all.str.strip_chars().str.len_chars()
         words = self._all.str.count_matches(" ") - 1
         distinctive = (
@@ -29,16 +29,12 @@ class HeldOut:
         )
         self._distinctive = self._all.filter(distinctive)
 
-    def _form(self, text: pl.Series) -> pl.Series:
-        form = matching_form(normalise(text, keep_lines=False))
-        return form.str.replace_all(" ", "", literal=True) if self._unspaced else " " + form + " "
-
     def match(self, text: pl.Series) -> tuple[pl.Series, pl.Series]:
         """Which rows contain distinctive held-out text, and which equal any held-out text."""
         if self._all.is_empty():
             none = pl.repeat(False, len(text), eager=True)
             return none, none
-        form = self._form(text)
+        form = matching_form(text, self._unspaced)
         return pl.select(pl.lit(form).str.contains_any(pl.lit(self._distinctive).implode())).to_series(), form.is_in(
             self._all.implode()
         )

@@ -1,18 +1,28 @@
-"""Language identification that drops a row only when the model is sure of another language."""
+"""Language identification that holds against a row only what the model says of another language."""
 
+from collections import Counter
 from functools import lru_cache
 from typing import Any
 
 import fasttext
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from corpora.filters.rules import weighted_length
+from corpora.filters.characters import Text, lengths
 from corpora.filters.settings import LanguageId
-from corpora.languages import common_code, neighbours, unicode_scripts
+from corpora.languages import common_code, mistaken_for, neighbours, unicode_scripts
 from storage.errors import DamagedFileError
 from storage.steps import File
 
 LABEL_PREFIX = "__label__"
+LIKELY = 0.5
+"""Below this the model is guessing, and its label is ignored."""
+CLOSE_POWER = 3
+"""A close neighbour's probability is raised to this, so it needs 0.93 to count as 0.8."""
+WORDS_PER_LINE = 30
+"""A word list is judged in lines of this many words, since one word tells too little."""
+MAX_LINES = 200
 
 
 @lru_cache(maxsize=2)
@@ -26,18 +36,48 @@ def load_model(file: File) -> Any:
 
 
 class LanguageCheck:
-    def __init__(self, model: File, settings: LanguageId, language: str) -> None:
-        self._model, self._settings = load_model(model), settings
-        names = {label: label.removeprefix(LABEL_PREFIX) for label in self._model.get_labels()}
-        self._accepted = {label for label, name in names.items() if common_code(name) in neighbours(language)}
-        if not any(common_code(name) == common_code(language) for name in names.values()):
-            own = set(unicode_scripts(language))  # with no label of its own, only another script is evidence
-            self._accepted |= {label for label, name in names.items() if own & set(unicode_scripts(name))}
+    """Labels may be lid.176's (`de`), or NLLB's and GlotLID's (`deu_Latn`)."""
 
-    def is_foreign(self, text: pl.Series) -> pl.Series:
-        sample = text.str.head(self._settings.max_characters).str.replace_all("\n", " ", literal=True)
-        long = sample.to_frame("text").select(weighted_length(pl.col("text")) >= self._settings.min_characters)
-        judged = long.to_series().arg_true()
-        labels, _ = self._model.predict(sample[judged].to_list(), k=1, threshold=self._settings.min_confidence)
-        foreign = pl.Series([bool(found) and found[0] not in self._accepted for found in labels], dtype=pl.Boolean)
-        return pl.repeat(False, len(text), eager=True).scatter(judged, foreign)
+    def __init__(self, model: File, settings: LanguageId, language: str) -> None:
+        self._file, self.settings = model, settings
+        names = {label: label.removeprefix(LABEL_PREFIX) for label in load_model(model).get_labels()}
+        group, own = neighbours(language), set(unicode_scripts(language))
+        known = any(
+            common_code(name) == common_code(language) and own & set(unicode_scripts(name)) for name in names.values()
+        )
+        # With no label of its own, the language gets its script's nearest one, so only another script is evidence.
+        self._accepted = {
+            label
+            for label, name in names.items()
+            if common_code(name) in group or (not known and own & set(unicode_scripts(name)))
+        }
+        self._close = {label for label, name in names.items() if common_code(name) in mistaken_for(language)}
+
+    def doubts(self, text: pl.Series) -> tuple[NDArray[np.float64], Counter[str]]:
+        """For each row, the probability of another language if one is likely, else 0. Also, how often each was."""
+        most, row = self.settings.max_characters, pl.first()
+        middle = row.str.slice((row.str.len_chars().cast(pl.Int64) - most).clip(0) // 2, most)
+        sample = text.to_frame().select(middle.str.replace_all("\n", " ", literal=True)).to_series()
+        sample = sample.zip_with(
+            sample.str.contains(r"\p{Ll}"), sample.str.to_lowercase()
+        )  # capitals mislead the models
+        judged = np.flatnonzero(lengths(Text.of(sample)) >= self.settings.min_characters)
+        labels, probabilities = load_model(self._file).predict(
+            sample[judged].to_list(), 1, min(LIKELY, self.settings.min_confidence)
+        )
+        others = [n for n, found in enumerate(labels) if found and found[0] not in self._accepted]
+        doubts = np.zeros(len(text))
+        found = [probabilities[n][0] ** (CLOSE_POWER if labels[n][0] in self._close else 1) for n in others]
+        doubts[judged[others]] = found
+        return doubts, Counter(
+            labels[n][0].removeprefix(LABEL_PREFIX) for n, doubt in zip(others, found, strict=True) if doubt >= LIKELY
+        )
+
+    def language_of_list(self, words: pl.Series) -> str | None:
+        """The other language that most of a word list is in, if there is one."""
+        listed = words.head(WORDS_PER_LINE * MAX_LINES).to_list()
+        lines = [
+            " ".join(listed[n : n + WORDS_PER_LINE]) for n in range(0, len(listed) - WORDS_PER_LINE + 1, WORDS_PER_LINE)
+        ]
+        _, others = self.doubts(pl.Series(lines, dtype=pl.String))
+        return next((other for other, count in others.items() if count > len(lines) / 2), None)

@@ -15,32 +15,85 @@ Switch = BeforeValidator(lambda value: None if is_off(value) else {} if value is
 
 
 class Rules(Settings):
-    """Tests of one row alone."""
+    """Lengths are in Latin letters: characters of denser scripts count for more."""
 
+    min_characters: NonNegativeInt = 0
     max_pair_characters: PositiveInt = 3000
     """For each side of a pair."""
-    max_length_ratio: Annotated[float, Field(gt=1)] = 3.0
+    max_marks_per_character: Share = 0.005
+    """HTML tags, and signs of wrongly decoded text."""
+    min_letter_share: Share = 0.3
+    min_script_share: Share = 0.15
+    """Of the letters, those in the language's own script."""
+    max_repeated_share: Share = 0.5
+    max_copied_share: Share = 0.9
+    numbers: bool = True
+    max_length_ratio: Annotated[float, Field(gt=1)] = 2.5
+    """Either way from the source's own median ratio."""
+
+
+class Boilerplate(Settings):
+    """Lines that recur in many of a source's documents are taken out of them."""
+
+    min_document_share: Annotated[float, Field(gt=0, le=1)] = 0.02
+    min_documents: Annotated[int, Field(ge=2)] = 10
+
+
+class Adult(Settings):
+    annotations: bool = True
+    """Drop rows whose `annotation_field` says `adult`."""
+    words: str | None = None
+    """A file of words or phrases, one on each line."""
+    min_words: PositiveInt = 1
+    """How many different ones a row must hold."""
+    domains: str | None = None
+    """A file of host names. Their subdomains count too. It applies to sources with a `url_field`."""
 
 
 class LanguageId(Settings):
     model: str | None = None
-    """A fastText model's path or URL. By default the catalogue's lid.176."""
+    """A fastText model's path, URL or catalogue name. By default lid.176.ftz."""
     min_confidence: Share = 0.8
     """A row is dropped only when another language is at least this likely."""
     min_characters: NonNegativeInt = 20
     """Shorter text is not judged."""
     max_characters: PositiveInt = 300
-    """How much of a row is read."""
+    """How much of a row is read, from its middle."""
+
+
+class Alignment(Settings):
+    """It applies where the recipe has a dictionary for the pair."""
+
+    max_true_loss: Annotated[float, Field(gt=0, le=0.5)] = 0.02
+    """The estimated share of true pairs that may be dropped along with the misaligned ones."""
+
+
+class NearDedup(Settings):
+    min_similarity: Annotated[float, Field(ge=0.6, le=1)] = 0.75
+    """The Jaccard similarity of shingles from which a document counts as a copy of one already kept."""
 
 
 class Filters(Settings):
     normalise: bool = True
     rules: Annotated[Rules | None, Switch] = Rules()
-    dedup: bool = True
+    adult: Annotated[Adult | None, Switch] = Adult()
+    boilerplate: Annotated[Boilerplate | None, Switch] = Boilerplate()
     decontaminate: bool = True
     language_id: Annotated[LanguageId | None, Switch] = LanguageId()
+    alignment: Annotated[Alignment | None, Switch] = Alignment()
+    dedup: bool = True
+    near_dedup: Annotated[NearDedup | None, Switch] = NearDedup()
 
     @model_validator(mode="before")
     @classmethod
     def _none_switches_all_off(cls, data: Any) -> Any:
         return dict.fromkeys(cls.model_fields, False) if data is not None and is_off(data) else data or {}
+
+    def without_paths(self) -> "Filters":
+        """As a stage gets them. The files are its inputs, so that only their content shapes its fingerprint."""
+        return self.model_copy(
+            update={
+                "language_id": self.language_id and self.language_id.model_copy(update={"model": None}),
+                "adult": self.adult and self.adult.model_copy(update={"words": None, "domains": None}),
+            }
+        )

@@ -143,3 +143,7 @@ def _pair(sides: Sequence[Side], reading: Reading) -> Iterator[pl.DataFrame]:
             f"The sides of a pair differ in length: {first} has {counts[0]} rows and {second} has {counts[1]}. "
             "Row n of one must translate row n of the other, blank lines included."
         )
+
+
+def names(parts: Sequence[Sequence[File]]) -> str:
+    return " and ".join(dict.fromkeys(file.address for file in parts[0])) + (" and the rest" if parts[1:] else "")

@@ -109,7 +109,7 @@ tasks:  # Table 1, then Tables 3 and 9
   - {name: xnli, use: xnli, languages: [en, zh, es, de, ar, ur, ru, bg, el, fr, hi, sw, th, tr, vi]}
   - {name: paws-x, use: paws-x, languages: [en, de, es, fr, zh]}
 
-tokenizer: {vocab_size: 125000, sample: 1GB}
+tokenizer: {vocab_size: 125000, sample: 400MB}
 model: {size: base}
 pretraining: {steps: 100000, blocks_per_step: 1024, noise: {permute_bitext: true}}
 finetuning: {steps: 40000}

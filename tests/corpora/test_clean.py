@@ -96,6 +96,6 @@ def test_globs_and_folders_read_every_file(project):
 def test_the_demos_planted_faults_are_found(demo_data):
     dropped = {source["name"]: source["dropped"] for source in demo_data["sources"]}
     assert dropped["web-en"].pop("contaminated") >= 10
-    assert dropped["web-en"] == {"bad_json": 10, "duplicate": 10, "language": 10}
+    assert dropped["web-en"] == {"bad_json": 10, "duplicate": 10, "script": 10}
     assert dropped["crawl-ru"] == {"bad_utf8": 10}
     assert dropped["crawl-en-hi"]["untranslated"] == dropped["crawl-en-hi"]["length_ratio"] == 10

@@ -13,8 +13,8 @@ from corpora.sample import draw_sample
 from corpora.settings import TokenizerSettings
 from corpora.shards import read_tokens, text_sources
 from corpora.text import normalise
-from corpora.tokenize import encode, load_sentencepiece
-from corpora.vocabulary import EOS, UNK
+from corpora.tokenize import encode
+from corpora.vocabulary import EOS, UNK, load_sentencepiece
 from storage.errors import UserError
 from tests.support import NTREX, bitext, mono, needs_shared, ntrex, rows
 

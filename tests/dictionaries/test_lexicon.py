@@ -3,8 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from corpora.tokenize import load_sentencepiece
-from corpora.vocabulary import Vocabulary
+from corpora.vocabulary import Vocabulary, load_sentencepiece
 from tests.support import Project, dictionary, mono
 from training.batches.lexicon import replace_words
 from training.batches.maker import Sequences

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from corpora.shards import read_tokens
-from corpora.tokenize import load_sentencepiece
-from corpora.vocabulary import EOS, Vocabulary
+from corpora.vocabulary import EOS, Vocabulary, load_sentencepiece
 from tests.support import QUICK, run_recipe
 from training.pretraining import load_data
 from training.settings import PretrainSettings

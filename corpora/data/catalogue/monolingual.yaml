@@ -52,6 +52,8 @@ oscar-2201:
   template:
     url: https://huggingface.co/datasets/oscar-corpus/OSCAR-2201/resolve/{revision}/compressed/{code}_meta/*.jsonl.gz
     field: content
+    annotation_field: metadata.annotation
+    url_field: warc_headers.warc-target-uri
     note: &gated It is gated, so accept its terms on Hugging Face and set HF_TOKEN.
 
 oscar-2301:
@@ -64,6 +66,8 @@ oscar-2301:
   template:
     url: https://huggingface.co/datasets/oscar-corpus/OSCAR-2301/resolve/{revision}/{code}_meta/*.jsonl.zst
     field: content
+    annotation_field: metadata.categories
+    url_field: warc_headers.warc-target-uri
     note: *gated
 
 oscar-community:
@@ -76,6 +80,8 @@ oscar-community:
   template:
     url: https://huggingface.co/datasets/oscar-corpus/community-oscar/resolve/{revision}/data/{snapshot}/{code}{folder_suffix}/*.jsonl.zst
     field: content
+    annotation_field: metadata.categories
+    url_field: warc_headers.warc-target-uri
     note: *gated
 
 cc100:
@@ -110,6 +116,7 @@ fineweb-2:
   example: {languages: [eu]}
   template:
     url: https://huggingface.co/datasets/HuggingFaceFW/fineweb-2/resolve/{revision}/data/{code}/train/*.parquet
+    url_field: url
 
 hplt:
   kind: mono
@@ -123,6 +130,7 @@ hplt:
   template:
     url: https://data.hplt-project.org/three/sorted/{code}/{quality}_*.jsonl.zst
     index: https://data.hplt-project.org/three/sorted/{code}.map
+    url_field: u
 
 arabic-billion-words:
   kind: mono

@@ -52,7 +52,7 @@ def test_task_data_is_decontaminated_but_never_filtered(project):
     result = project.prepare([], "snapshot", tasks=[task(project, test, train=train, pretrain=True)])
     splits = result["outputs"]["translation"]["t"]
     assert rows(result["tasks"][-1]) == test
-    assert result["sources"][0]["rows_kept"] == 1
+    assert result["sources"][0]["rows_kept"] == 2
     assert (splits["train"][0].path / "train.en.bin").read_bytes().count(b"\2\0") == 3
 
 

@@ -1,0 +1,90 @@
+"""Adult content, by a publisher's annotations and a user's own lists."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import polars as pl
+
+from corpora.filters.settings import Adult
+from corpora.languages import is_unspaced
+from corpora.readers.frames import REASON
+from corpora.readers.rows import read_rows
+from corpora.settings import Layout
+from corpora.text import matching_form
+from storage.errors import UserError
+from storage.steps import File
+
+MAX_HOST_LABELS = 8
+
+
+@lru_cache(maxsize=2)
+def _entries(file: File) -> pl.Series:
+    """A list's lines, without blank ones and comments."""
+    rows = pl.concat(
+        [
+            pl.DataFrame(schema={"text": pl.String, REASON: pl.String}),
+            *read_rows([[file]], Layout(format="text"), "mono", ("en",)),
+        ]
+    )
+    if rows["text"].has_nulls():
+        raise UserError(f"{file.address} is not UTF-8. Save it as UTF-8, with one entry on each line.")
+    lines = rows["text"].str.strip_chars()
+    return lines.filter(lines.str.contains("^[^#]"))
+
+
+def _hosts(addresses: pl.Series) -> pl.Series:
+    return (
+        addresses.cast(pl.String)
+        .str.to_lowercase()
+        .str.extract(r"^(?:[a-z]+://)?(?:[^/@]*@)?[*.]*([^/:?#]+)")
+        .str.strip_suffix(".")
+    )
+
+
+@lru_cache(maxsize=1)
+def _domains(file: File) -> frozenset[str]:
+    return frozenset(_hosts(_entries(file)).drop_nulls().to_list())
+
+
+@dataclass(frozen=True)
+class AdultCheck:
+    settings: Adult
+    layout: Layout
+    words: File | None
+    domains: File | None
+
+    @property
+    def fields(self) -> list[str]:
+        """The input fields that it needs."""
+        wanted = [self.settings.annotations and self.layout.annotation_field, self.domains and self.layout.url_field]
+        return [field for field in wanted if isinstance(field, str)]
+
+    def finds(self, frame: pl.DataFrame, sides: Sequence[str], languages: Sequence[str]) -> pl.Series:
+        found = pl.repeat(False, len(frame), eager=True)
+        if self.settings.annotations and self.layout.annotation_field:
+            notes = frame[self.layout.annotation_field]
+            found |= (
+                (notes.list.join(" ") if notes.dtype == pl.List else notes.cast(pl.String))
+                .str.contains(r"\badult\b")
+                .fill_null(False)
+            )
+        if self.domains and self.layout.url_field:
+            listed = _domains(self.domains)
+            found |= pl.Series(
+                [_is_listed(host or "", listed) for host in _hosts(frame[self.layout.url_field])], dtype=pl.Boolean
+            )
+        for side, language in zip(sides, languages, strict=True):
+            if self.words:
+                words = matching_form(_entries(self.words), is_unspaced(language))
+                text = pl.lit(matching_form(frame[side].fill_null(""), is_unspaced(language)))
+                hits = text.str.extract_many(
+                    pl.lit(words.filter(words.str.contains(r"\S"))).implode(), overlapping=True
+                )
+                found |= pl.select(hits.list.n_unique() >= self.settings.min_words).to_series()
+        return found
+
+
+def _is_listed(host: str, listed: frozenset[str]) -> bool:
+    labels = host.split(".")[-MAX_HOST_LABELS:]
+    return any(".".join(labels[first:]) in listed for first in range(len(labels)))

@@ -1,0 +1,82 @@
+"""Spreading one step's work over the cores that no other step is using."""
+
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
+from multiprocessing import get_context
+from threading import Semaphore
+from typing import Any, TypeVar
+
+from storage.machine import cores, stop_with_parent
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+ALONE_SECONDS = 1.5
+"""A step works alone for this long first, since a helper takes about a second to start."""
+
+_free_cores: Any = Semaphore(cores() - 1)
+"""In a flow's workers, one semaphore is shared by all."""
+_is_helper = False
+
+
+def process_pool(free_cores: Any = None) -> ProcessPoolExecutor:
+    """Workers, given the semaphore that they share, or else helpers. Processes start only as they are needed."""
+    return ProcessPoolExecutor(cores(), get_context("spawn"), _prepare, (os.getpid(), free_cores))
+
+
+def _prepare(parent: int, free_cores: Any) -> None:
+    global _free_cores, _is_helper
+    stop_with_parent(parent)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the flow decides what Ctrl-C means
+    os.dup2(2, 1)  # standard output belongs to --json
+    _free_cores, _is_helper = free_cores, free_cores is None
+    if _is_helper:
+        os.environ["POLARS_MAX_THREADS"] = "1"
+
+
+def end_pool(pool: ProcessPoolExecutor) -> None:
+    """Without waiting for work in progress."""
+    for process in list((pool._processes or {}).values()):
+        process.terminate()
+    pool.shutdown(cancel_futures=True)
+
+
+def threads() -> int:
+    """How many a library may start for itself."""
+    return 1 if _is_helper else cores()
+
+
+@contextmanager
+def one_core() -> Iterator[bool]:
+    """Take a core if one is free."""
+    taken = _free_cores.acquire(False)
+    try:
+        yield taken
+    finally:
+        if taken:
+            _free_cores.release()
+
+
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, with few items in flight. The function, the items and the results must be picklable."""
+    pending: deque[Future[Result]] = deque()
+    started, pool, helpers = time.monotonic(), None, 1
+    with ExitStack() as held:
+        for item in items:
+            while time.monotonic() - started >= ALONE_SECONDS and held.enter_context(one_core()):
+                helpers += 1
+            if helpers == 1:
+                yield function(item)
+                continue
+            if pool is None:
+                held.callback(end_pool, pool := process_pool())
+            pending.append(pool.submit(function, item))
+            if len(pending) > helpers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -32,7 +32,7 @@ PEERS = {
 }
 SAME_STEPS = ["filters.near_dedup=none", "filters.boilerplate=none"]
 MINHASH_ONLY = [f"filters.{name}=false" for name in ("rules", "language_id", "boilerplate", "dedup")]
-WHOLE_DOCUMENTS = "filters.language_id.max_characters=1000000"
+WHOLE_DOCUMENTS = ["filters.language_id.max_characters=1000000", "filters.language_id.glance=0"]
 
 
 def measure(*command: Any) -> dict[str, float]:
@@ -105,14 +105,15 @@ def side_by_side() -> dict[str, dict[str, float]]:
     )
     return {
         "web": ours(web, "snapshot", *SAME_STEPS),
-        "web_whole_documents": ours(web, "snapshot", *SAME_STEPS, WHOLE_DOCUMENTS),
+        "web_whole_documents": ours(web, "snapshot", *SAME_STEPS, *WHOLE_DOCUMENTS),
         "web_datatrove": peer("datatrove", **job, task="clean", lean=False),
-        "web_datatrove_lean": peer("datatrove", **job, task="clean", lean=True),
+        "web_datatrove_split_at_spaces": peer("datatrove", **job, task="clean", lean=True),
         "pairs": ours(pairs, "shards"),
+        "pairs_whole_rows": ours(pairs, "shards", *WHOLE_DOCUMENTS),
         "pairs_opusfilter": peer("opusfilter", files=whole, warm_up=few),
         "minhash": ours(web, "shards", *MINHASH_ONLY),
         "minhash_datatrove": peer("datatrove", **job, task="minhash", lean=False),
-        "minhash_datatrove_lean": peer("datatrove", **job, task="minhash", lean=True),
+        "minhash_datatrove_split_at_spaces": peer("datatrove", **job, task="minhash", lean=True),
     }
 
 
@@ -121,10 +122,11 @@ def run(quick: bool) -> dict[str, Any]:
     compared = {
         "datatrove": ("web_datatrove", "web"),
         "datatrove_whole_documents": ("web_datatrove", "web_whole_documents"),
-        "datatrove_lean": ("web_datatrove_lean", "web"),
+        "datatrove_split_at_spaces": ("web_datatrove_split_at_spaces", "web"),
         "opusfilter": ("pairs_opusfilter", "pairs"),
+        "opusfilter_whole_rows": ("pairs_opusfilter", "pairs_whole_rows"),
         "minhash": ("minhash_datatrove", "minhash"),
-        "minhash_lean": ("minhash_datatrove_lean", "minhash"),
+        "minhash_split_at_spaces": ("minhash_datatrove_split_at_spaces", "minhash"),
     }
     ratios = {
         name: round(runs[theirs]["cpu_seconds"] / runs[own]["cpu_seconds"], 1)

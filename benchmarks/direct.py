@@ -7,6 +7,7 @@ from typing import Any
 from flows.nodes import FileOf, LocalFile, Node, bound, in_order, resolved
 from flows.request import Request, Until, make_request
 from storage.downloads import Download
+from storage.jobs import build_job
 from storage.listings import Listing, fetch_listing
 from storage.steps import Output, Step
 from storage.workspace import Workspace
@@ -32,9 +33,7 @@ def build(request: Request, targets: Any) -> Any:
 
 def run_job_here(workspace: Workspace, step: Step) -> Output:
     job = pkgutil.resolve_name(step.stage.function)
-    return workspace.build(
-        step.origin(), lambda folder, work: job(folder, work, step.settings, **step.inputs, **step.context)
-    )
+    return build_job(workspace, step.origin(), job, {"settings": step.settings, **step.inputs, **step.context})
 
 
 def run_recipe(recipe: str | Path, home: Path, until: Until = "shards", **options: Any) -> dict[str, Any]:

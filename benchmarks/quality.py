@@ -151,7 +151,7 @@ def sampling_agreement() -> float:
         )
         checks = [
             LanguageCheck(File(LID, "", ""), settings, language)
-            for settings in (LanguageId(), LanguageId(max_characters=10**6))
+            for settings in (LanguageId(), LanguageId(max_characters=10**6, glance=0))
         ]
         part, whole = (check.doubts(text)[0] >= check.settings.min_confidence for check in checks)
         same.extend(part == whole)

@@ -30,6 +30,8 @@ class Entry(Settings):
     """How the publisher orders a pair. Templates and `covers` are written in that order."""
     covers: tuple[str, ...] | None = None
     """The languages or pairs that exist, where that is known."""
+    lacks: tuple[str, ...] = ()
+    """Otherwise, languages that it is known not to have."""
     code: str = "{language}"
     """How the publisher writes a language, from `{language}`, `{iso3}` and `{script}`."""
     codes: dict[str, str] = {}
@@ -88,6 +90,8 @@ def expand(name: str, entry: Entry, languages: Sequence[str], options: Mapping[s
     for wanted in ordered if entry.kind in ("classification", "qa") else [subject]:
         if entry.covers is not None and wanted not in entry.covers:
             raise ValueError(f"{name} has no '{wanted}'. It covers: {', '.join(entry.covers)}.")
+    for language in set(languages) & set(entry.lacks):
+        raise ValueError(f"{name} has no '{language}'. `paradise sources` lists the other entries.")
     codes = [entry.spell(language) for language in ordered]
     others = [code for language, code in zip(ordered, codes, strict=True) if language != ENGLISH]
     values = {**entry.options, **options}

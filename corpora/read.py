@@ -1,5 +1,6 @@
 """The first stage, for each input file: read, normalise, apply the rules, and store runs of rows in hash order."""
 
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -45,6 +46,8 @@ def read(
         writer.add(kept := ledger.settle(wanted, sides))
         documents += int((kept[sides[0]].str.len_bytes() >= MIN_DOCUMENT_BYTES).sum())
         if len(wanted) < len(judged):
+            if len(parts[0]) == 2 and not parts[0][0].partial:
+                deque(frames, 0)  # two sides are read on, to compare their lengths
             break
         if ledger.read >= MALFORMED_VERDICT_ROWS:
             ledger.refuse_if_malformed(names(parts))

@@ -23,7 +23,8 @@ def is_pattern(url: str) -> bool:
 
 
 def without_login(url: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "", url, count=1)
+    """A colon that no port follows begins a password, even one with a / in it."""
+    return re.sub(r"(?<=://)([^/]*|[^/:\[]*:(?!\d+(?:[/?]|$)).*)@", "", url, count=1)
 
 
 def redact(url: str) -> str:

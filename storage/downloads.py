@@ -14,13 +14,15 @@ from urllib.parse import unquote
 from storage.addresses import file_name, host, is_http, is_url, mirror_path, redact, without_login
 from storage.digests import digest_file, digest_value
 from storage.errors import NotFoundError, UserError
+from storage.manifests import read_manifest
 from storage.steps import File, Output
-from storage.workspace import Workspace
+from storage.workspace import MANIFEST, Workspace
 
 CONTENT = "content"
 _ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256"}
 _WEB_PAGE = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b", re.I | re.S
+    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|meta|title|error)\b",
+    re.I | re.S,
 )
 
 OnProgress = Callable[[int, int | None], None]
@@ -81,8 +83,11 @@ class Downloader:
         return self.find(download) or _as_file(self.workspace.build(download.origin(), make), download)
 
     def discard(self, path: Path) -> None:
-        """Forget a download that proved damaged, so that the next run fetches it again. Other files are left."""
-        if path.parent.parent == self.workspace.home / "outputs" / "download":
+        """Forget a download that proved damaged, if fetching it again could help. Other files are left."""
+        manifest = path.parent.parent == self.workspace.home / "outputs" / "download" and read_manifest(
+            path.parent / MANIFEST
+        )
+        if manifest and not manifest["origin"]["checksum"] and (self.mirror or not self.offline):
             shutil.rmtree(path.parent, ignore_errors=True)
 
     def mirror_path(self, url: str) -> Path | None:
@@ -109,8 +114,9 @@ class Downloader:
             try:
                 unexpanded = mirror_path(url).replace("${", "$%7B")
                 return self._transfer(f"{self.mirror.rstrip('/')}/{unexpanded}", part, limit, on_progress)
-            except NotFoundError:
-                pass
+            except UserError as error:  # a store may well answer 403 for a file that it lacks
+                if self.offline and not isinstance(error, NotFoundError):
+                    raise
         if mirror_only or self.offline:
             raise not_at_hand(url)
         return self._transfer(url, part, limit, on_progress)
@@ -147,7 +153,9 @@ def _verify_checksum(path: Path, download: Download) -> None:
 
 def _refuse_web_page(path: Path, url: str) -> None:
     with path.open("rb") as file:
-        if _WEB_PAGE.match(file.read(2048)) and not file_name(url).endswith((".html", ".htm")):
+        if not (start := file.read(2048)):
+            raise UserError(f"{redact(url)} gave an empty file. Check the address, or try again later.")
+        if _WEB_PAGE.match(start) and not file_name(url).endswith((".html", ".htm")):
             raise UserError(
                 f"{redact(url)} gave an HTML page instead of data. The source may have moved or need a login: "
                 "open the address in a browser."

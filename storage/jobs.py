@@ -8,6 +8,7 @@ import json
 import pkgutil
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from pydantic_core import to_jsonable_python
 from storage.errors import UserError
 from storage.machine import stop_with_parent
 from storage.manifests import read_manifest, write_manifest
-from storage.steps import Step
+from storage.steps import Output, Step
 from storage.workspace import Workspace
 
 METRICS = "metrics.jsonl"
@@ -43,21 +44,26 @@ def log_metrics(work: Path, **values: Any) -> None:
         file.write(json.dumps(values) + "\n")
 
 
+def build_job(
+    workspace: Workspace, origin: dict[str, Any], function: Callable[..., Any], arguments: dict[str, Any]
+) -> Output:
+    def make(folder: Path, work: Path) -> Any:
+        facts = function(folder=folder, work=work, **arguments)
+        if (work / METRICS).exists():
+            shutil.copyfile(work / METRICS, folder / METRICS)
+        return facts
+
+    return workspace.build(origin, make)
+
+
 def main(path: str, parent: str | None = None) -> None:
     if parent:
         stop_with_parent(int(parent))
     job = read_manifest(Path(path))
     assert job, f"{path} is not a job file"
     function = validate_call(pkgutil.resolve_name(job["function"]))
-
-    def make(folder: Path, work: Path) -> Any:
-        facts = function(folder=folder, work=work, **job["arguments"])
-        if (work / METRICS).exists():
-            shutil.copyfile(work / METRICS, folder / METRICS)
-        return facts
-
     try:
-        Workspace(Path(job["home"])).build(job["origin"], make)
+        build_job(Workspace(Path(job["home"])), job["origin"], function, job["arguments"])
     except UserError as error:
         print(f"\n{error}", file=sys.stderr)
         sys.exit(USER_ERROR_STATUS)

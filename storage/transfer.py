@@ -2,8 +2,9 @@
 
 import re
 import time
+import zlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -56,7 +57,7 @@ def transfer(url: str, part: Path, on_progress: OnProgress, stop: Event, limit: 
         while not stop.is_set():
             try:
                 return _unless_stopped(lambda: _attempt(url, part, on_progress, stop, limit), stop)
-            except (_PassingError, httpx.TransportError, httpx.DecodingError) as error:
+            except (_PassingError, httpx.TransportError) as error:
                 if isinstance(error, httpx.UnsupportedProtocol | httpx.LocalProtocolError):
                     raise UserError(f"{redact(url)} cannot be requested. Check the address and the token.") from None
                 answered = answered or not isinstance(error, httpx.ConnectError)
@@ -104,12 +105,13 @@ def _attempt(url: str, part: Path, on_progress: OnProgress, stop: Event, limit: 
                 raise _PassingError("the file changed on the server")
         else:
             _check_status(url, response)
-            have, total = 0, _length(url, response)
+            unchanged = earlier.get("validator") and earlier["validator"] == _validator(response)
+            have, total = 0, _length(url, response) or (earlier["total"] if unchanged else None)
             part.write_bytes(b"")
             validator = _validator(response) if total else None
             write_manifest(record, {"host": host(url), "validator": validator, "total": total})
         with part.open("ab") as file:
-            for chunk in response.iter_bytes() if _recoded(url, response) else response.iter_raw():
+            for chunk in _decoded(response) if _recoded(url, response) else response.iter_raw():
                 if stop.is_set():
                     raise _PassingError("stopped")
                 have += file.write(chunk)
@@ -129,8 +131,20 @@ def _continues(response: httpx.Response, have: int, earlier: dict[str, object]) 
 
 
 def _validator(response: httpx.Response) -> str | None:
-    tag = response.headers.get("ETag")
-    return str(tag) if tag and not tag.startswith("W/") else response.headers.get("Last-Modified")
+    """A weak ETag does not vouch for the bytes, and a date beside one says no more."""
+    tag = response.headers.get("ETag") or response.headers.get("Last-Modified")
+    return str(tag) if tag and not tag.startswith("W/") else None
+
+
+def _decoded(response: httpx.Response) -> Iterator[bytes]:
+    """httpx would take half of a gzip body for the whole."""
+    decoder = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or deflate
+    try:
+        yield from map(decoder.decompress, response.iter_raw())
+    except zlib.error:
+        raise _PassingError("the answer's Content-Encoding cannot be undone") from None
+    if not decoder.eof:
+        raise _PassingError("the compressed answer was cut off")
 
 
 def _recoded(url: str, response: httpx.Response) -> bool:

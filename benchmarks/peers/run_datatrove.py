@@ -19,6 +19,13 @@ from datatrove.utils.word_tokenizers import SpaCyTokenizer, WhitespaceTokenizer
 from loguru import logger
 
 
+class SplitAtSpaces(WhitespaceTokenizer):
+    """Faster than any of datatrove's own tokenizers, but blind to the words of Chinese, Japanese and Thai."""
+
+    def word_tokenize(self, text: str) -> list[str]:
+        return text.split()
+
+
 def chain(*steps: Any, rank: int = 0, tasks: int = 1) -> None:
     data = None
     for step in steps:
@@ -31,7 +38,7 @@ def content(document: Document) -> str:
 
 
 def cleaning(path: Path, language: str, out: str, tools: dict[str, Any]) -> None:
-    """Thresholds that assume English or spaces are off, so that it keeps, and tokenizes, about what we do."""
+    """Thresholds that assume English or spaces are off, and it checks one length of n-gram, as we do."""
     config, words = exact_dedup.ExactDedupConfig(content), tools["words"]
     chain(
         JsonlReader(str(path.parent), glob_pattern=path.name),
@@ -41,14 +48,13 @@ def cleaning(path: Path, language: str, out: str, tools: dict[str, Any]) -> None
     identify = LanguageFilter([language], language_threshold=0.1)
     identify.model._model, identify.model.k = tools["model"], 1
     lenient = dict.fromkeys(["min_doc_words", "min_avg_word_length", "max_avg_word_length", "min_stop_words"])
-    repetition = {"top_n_grams": (), "dup_n_grams": ((5, 0.5),)} if tools["lean"] else {}
     tools["tokenize"].output_folder = JsonlWriter(f"{out}/tokens").output_folder
     chain(
         JsonlReader(str(path.parent), glob_pattern=path.name),
         exact_dedup.ExactDedupFilter(f"{out}/duplicates", config),
         identify,
         GopherQualityFilter(**lenient, max_non_alpha_words_ratio=0.3, language=words),
-        GopherRepetitionFilter(**repetition, language=words),
+        GopherRepetitionFilter(top_n_grams=(), dup_n_grams=((5, 0.5),), language=words),
         JsonlWriter(f"{out}/text", compression=None),
         tools["tokenize"],
     )
@@ -78,8 +84,7 @@ def main(job: dict[str, Any]) -> None:
     logger.remove()
     work = near_dedup if job["task"] == "minhash" else cleaning
     tools = {
-        "lean": job["lean"],
-        "words": WhitespaceTokenizer() if job["lean"] else SpaCyTokenizer("xx"),
+        "words": SplitAtSpaces() if job["lean"] else SpaCyTokenizer("xx"),
         "model": fasttext.load_model(job["model"]),
         "tokenize": DocumentTokenizer("unused", job["tokenizer"], shuffle_documents=False),
     }

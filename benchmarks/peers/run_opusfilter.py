@@ -1,4 +1,7 @@
-"""OpusFilter's own steps, with the filters that match ours. Language id comes last, so it sees the fewest pairs."""
+"""OpusFilter's own steps, with the filters that match ours. Language id comes last, so it sees the fewest pairs.
+
+Its RepetitionFilter is left out, although we check repetition: it alone would take most of the time.
+"""
 
 import json
 import sys
@@ -18,7 +21,6 @@ def clean(files: list[str], model: str) -> dict[str, Any]:
         {"CharacterScoreFilter": {"scripts": ["Latin", "Latin"], "thresholds": [0.15, 0.15]}},
         {"NonZeroNumeralsFilter": {}},
         {"SimilarityFilter": {"threshold": 0.9}},
-        {"RepetitionFilter": {}},
         {"FastTextFilter": {"languages": ["en", "de"], "thresholds": [0, 0], "model_path": model}},
     ]
     steps = [

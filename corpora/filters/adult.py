@@ -8,7 +8,7 @@ import polars as pl
 
 from corpora.filters.settings import Adult
 from corpora.languages import is_unspaced
-from corpora.readers.frames import REASON
+from corpora.readers.frames import REASON, as_text
 from corpora.readers.rows import read_rows
 from corpora.settings import Layout
 from corpora.text import matching_form
@@ -63,12 +63,7 @@ class AdultCheck:
     def finds(self, frame: pl.DataFrame, sides: Sequence[str], languages: Sequence[str]) -> pl.Series:
         found = pl.repeat(False, len(frame), eager=True)
         if self.settings.annotations and self.layout.annotation_field:
-            notes = frame[self.layout.annotation_field]
-            found |= (
-                (notes.list.join(" ") if notes.dtype == pl.List else notes.cast(pl.String))
-                .str.contains(r"\badult\b")
-                .fill_null(False)
-            )
+            found |= as_text(frame[self.layout.annotation_field]).str.contains(r"\badult\b").fill_null(False)
         if self.domains and self.layout.url_field:
             listed = _domains(self.domains)
             found |= pl.Series(

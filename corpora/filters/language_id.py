@@ -18,6 +18,8 @@ from storage.steps import File
 LABEL_PREFIX = "__label__"
 LIKELY = 0.5
 """Below this the model is guessing, and its label is ignored."""
+PLAIN = 0.7
+"""A row whose own language is this likely at a glance is read no further."""
 CLOSE_POWER = 3
 """A close neighbour's probability is raised to this, so it needs 0.93 to count as 0.8."""
 WORDS_PER_LINE = 30
@@ -33,6 +35,15 @@ def load_model(file: File) -> Any:
         raise DamagedFileError(
             f"{file.address} is not a fastText model. Check `filters.language_id.model`.", file.path
         ) from None
+
+
+def _middle(text: pl.Series, characters: int) -> pl.Series:
+    """Pages begin and end with menus. Text in capitals alone misleads the models."""
+    row = pl.first()
+    middle = row.str.slice((row.str.len_chars().cast(pl.Int64) - characters).clip(0) // 2, characters)
+    sample = text.to_frame().select(middle.str.replace_all("\n", " ", literal=True)).to_series()
+    shouting = sample.str.contains(r"^[^\p{Ll}]*\p{Lu}[^\p{Ll}]*$").arg_true()
+    return sample.scatter(shouting, sample[shouting].str.to_lowercase())
 
 
 class LanguageCheck:
@@ -55,16 +66,14 @@ class LanguageCheck:
 
     def doubts(self, text: pl.Series) -> tuple[NDArray[np.float64], Counter[str]]:
         """For each row, the probability of another language if one is likely, else 0. Also, how often each was."""
-        most, row = self.settings.max_characters, pl.first()
-        middle = row.str.slice((row.str.len_chars().cast(pl.Int64) - most).clip(0) // 2, most)
-        sample = text.to_frame().select(middle.str.replace_all("\n", " ", literal=True)).to_series()
-        sample = sample.zip_with(
-            sample.str.contains(r"\p{Ll}"), sample.str.to_lowercase()
-        )  # capitals mislead the models
-        judged = np.flatnonzero(lengths(Text.of(sample)) >= self.settings.min_characters)
-        labels, probabilities = load_model(self._file).predict(
-            sample[judged].to_list(), 1, min(LIKELY, self.settings.min_confidence)
-        )
+        settings, predict = self.settings, load_model(self._file).predict
+        sample = _middle(text, settings.max_characters)
+        judged = np.flatnonzero(lengths(Text.of(sample)) >= settings.min_characters)
+        if settings.glance:  # the model's time goes by the character, and most rows plainly are what they should be
+            long = judged[sample[judged].str.len_chars().to_numpy() > 1.25 * settings.glance]
+            labels, _ = predict(_middle(sample[long], settings.glance).to_list(), 1, PLAIN)
+            judged = np.setdiff1d(judged, long[[bool(found) and found[0] in self._accepted for found in labels]])
+        labels, probabilities = predict(sample[judged].to_list(), 1, min(LIKELY, settings.min_confidence))
         others = [n for n, found in enumerate(labels) if found and found[0] not in self._accepted]
         doubts = np.zeros(len(text))
         found = [probabilities[n][0] ** (CLOSE_POWER if labels[n][0] in self._close else 1) for n in others]

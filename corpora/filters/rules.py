@@ -82,7 +82,8 @@ def apply_rules(
             "too_long": (length > rules.max_pair_characters) & (row_kind == "bitext"),
             "markup": marks["tags"] > rules.max_marks_per_character * length,
             "misdecoded": marks["misdecoded"] > rules.max_marks_per_character * length,
-            "few_letters": (length > SHORT) & (worded < rules.min_letter_share * visible),
+            "few_letters": (length > SHORT)
+            & (np.maximum(worded, letters + digits / 4) < rules.min_letter_share * visible),
             "script": (letters > SHORT) & (native < rules.min_script_share * letters),
             "repetition": repeated_shares(text, MIN_SHINGLES) > rules.max_repeated_share,
         }

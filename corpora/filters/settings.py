@@ -59,6 +59,8 @@ class LanguageId(Settings):
     """Shorter text is not judged."""
     max_characters: PositiveInt = 300
     """How much of a row is read, from its middle."""
+    glance: NonNegativeInt = 40
+    """How much is read first. With 0, all of `max_characters` is read at once."""
 
 
 class Alignment(Settings):

@@ -34,16 +34,34 @@ class Reading:
             return self.layout.field or ("premise", "hypothesis", LABEL)
         return self.layout.field or (("text",) if len(self.languages) == 1 else self.languages)
 
+    @property
+    def kept(self) -> dict[str, str]:
+        """The further fields to read, by column."""
+        return {column_of(field): field for field in self.layout.keep}
+
     def require(self, wanted: Iterable[str], present: Iterable[str]) -> None:
         present = list(present)
         for field in wanted:
             if field not in present:
                 raise UserError(
-                    f"{self.name} has no field '{field}'; see `field` and `keep`. {suggest(field, present)}"
+                    f"{self.name} has no field '{field}'. {suggest(field, present)} See `field` and `separator`."
                 )
 
 
 Reader = Callable[[IO[bytes], Reading], Iterator[pl.DataFrame]]
+
+
+def column_of(field: str) -> str:
+    """A field that is only tested may have the name of a column of text, which it must not replace."""
+    return f"__{field}" if field in ("text", "source", "target", "first", "second", LABEL) else field
+
+
+def as_text(field: pl.Series) -> pl.Series:
+    return (
+        field.list.eval(pl.element().cast(pl.String)).list.join(" ")
+        if field.dtype == pl.List
+        else field.cast(pl.String)
+    )
 
 
 def first_reason(tests: dict[str, pl.Expr]) -> pl.Expr:

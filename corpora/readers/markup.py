@@ -55,7 +55,7 @@ def read_arabic_news(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFra
 
 def _scan(stream: IO[bytes], reading: Reading, start: bytes, fields: dict[str, pl.Expr]) -> Iterator[pl.DataFrame]:
     reading.require(reading.layout.keep, fields)
-    wanted = {name: fields[name] for name in ["text", *reading.layout.keep]}
+    wanted = {column: fields[name] for column, name in {"text": "text", **reading.kept}.items()}
     tests = {"bad_utf8": _RECORD.is_null(), "bad_markup": any_null(["text"])}
     for records in _records(stream, reading, re.compile(start)):
         frame = decode(pa.array(records, pa.large_binary())).to_frame("record").with_columns(**wanted)

@@ -1,6 +1,7 @@
 """Rows of named fields: JSON Lines, Parquet and SQuAD JSON."""
 
 import codecs
+import io
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -14,6 +15,7 @@ from corpora.readers.lines import CHUNK_BYTES, check_row_size, decode, lines
 from corpora.settings import LABEL
 from storage.errors import UserError
 
+MAX_PARQUET_BATCH_ROWS = 1024
 MAX_JSON_BYTES = 500 * 10**6
 """SQuAD JSON is parsed whole. The largest public set has a tenth of this."""
 QUESTION = {
@@ -43,7 +45,7 @@ def read_jsonl(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
             "bad_json": pl.lit(pl.Series([record is None for record in records])),
             "bad_field": any_null(reading.sides),
         }
-        kept = {field: _scalars(values[field]) for field in reading.layout.keep}
+        kept = {column: _scalars(values[field]) for column, field in reading.kept.items()}
         yield pl.DataFrame(texts | kept).with_columns(first_reason(tests).alias(REASON))
     if present:
         reading.require(unseen, present)
@@ -79,22 +81,23 @@ def _strings(values: list[Any]) -> pl.Series:
 def _scalars(values: list[Any]) -> pl.Series:
     """Kept fields hold their JSON type; lists and objects become JSON text."""
     flat = [orjson.dumps(value).decode() if isinstance(value, list | dict) else value for value in values]
-    return pl.Series(flat, strict=False)
+    scalars = pl.Series(flat, strict=False)
+    return scalars.cast(pl.String) if scalars.dtype == pl.Int128 else scalars  # which Arrow lacks
 
 
 def read_parquet(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
+    if not isinstance(getattr(stream, "raw", None), io.FileIO):
+        raise UserError(f"{reading.name} is Parquet inside an archive or a compressed file. Unpack it first.")
     file = pq.ParquetFile(stream, buffer_size=CHUNK_BYTES, pre_buffer=False)
-    wanted = dict(zip(reading.sides, reading.fields, strict=True)) | {name: name for name in reading.layout.keep}
+    wanted = dict(zip(reading.sides, reading.fields, strict=True)) | reading.kept
     reading.require(
         wanted.values(), [*file.schema_arrow.names, *_flatten(file.schema_arrow.empty_table()).column_names]
     )
-    for group in range(file.num_row_groups):
-        size = file.metadata.row_group(group)
-        rows = min(max(1, size.num_rows * CHUNK_BYTES // max(1, size.total_byte_size)), 2**15)
-        for batch in file.iter_batches(rows, [group], list(set(wanted.values())), use_threads=False):
-            table = pa.Table.from_batches([batch])
-            columns = {name: table[name] for name in table.column_names}
-            columns |= dict(zip(_flatten(table).column_names, _flatten(table).columns, strict=True))
+    for batches in in_batches(_small_batches(file, sorted(set(wanted.values()))), lambda batch: batch.nbytes):
+        if batches:
+            table = pa.Table.from_batches(batches)
+            flat = _flatten(table)
+            columns = dict(zip([*table.column_names, *flat.column_names], [*table.columns, *flat.columns], strict=True))
             frame = pl.DataFrame(
                 {
                     column: _text(
@@ -106,6 +109,14 @@ def read_parquet(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
                 }
             )
             yield frame.with_columns(first_reason({"bad_field": any_null(reading.sides)}).alias(REASON))
+
+
+def _small_batches(file: pq.ParquetFile, fields: list[str]) -> Iterator[pa.RecordBatch]:
+    """A file records its encoded size, and repeated text may be far larger once it is decoded."""
+    for group in range(file.num_row_groups):
+        size = file.metadata.row_group(group)
+        rows = min(max(1, size.num_rows * CHUNK_BYTES // max(1, size.total_byte_size)), MAX_PARQUET_BATCH_ROWS)
+        yield from file.iter_batches(rows, [group], fields, use_threads=False)
 
 
 def _flatten(table: pa.Table) -> pa.Table:
@@ -133,20 +144,25 @@ def read_squad(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
         )
     try:
         rows = (
-            (
-                str(question["id"]),
-                paragraph["context"],
-                question["question"],
-                [answer["text"] for answer in question["answers"]],
-                [int(answer["answer_start"]) for answer in question["answers"]],
-            )
+            _question(paragraph, question)
             for article in orjson.loads(content.removeprefix(codecs.BOM_UTF8))["data"]
             for paragraph in article["paragraphs"]
             for question in paragraph["qas"]
         )
-        for batch in in_batches(rows, lambda row: len(row[1])):
+        for batch in in_batches(rows, lambda row: len(row[1] or "")):
             table = pa.table(list(zip(*batch, strict=True)) or [()] * len(QUESTION), pa.schema(QUESTION))
             yield pl.DataFrame(table).with_columns(first_reason({"bad_field": any_null(reading.sides)}).alias(REASON))
     except (ValueError, KeyError, TypeError) as error:
         cause = f"the key {error} is missing" if isinstance(error, KeyError) else error
         raise UserError(f"{reading.name} is not whole SQuAD JSON in UTF-8: {cause}. Fetch or save it again.") from None
+
+
+def _question(paragraph: Any, question: Any) -> tuple[Any, ...]:
+    """Without its text, if any part of it is missing."""
+    try:
+        answers, starts = ([answer[key] for answer in question["answers"]] for key in ("text", "answer_start"))
+        if all(type(text) is str for text in [paragraph["context"], question["question"], *answers]):
+            return str(question["id"]), paragraph["context"], question["question"], answers, list(map(int, starts))
+    except (KeyError, TypeError, ValueError):
+        pass
+    return (None,) * len(QUESTION)

@@ -7,7 +7,7 @@ import polars as pl
 
 from corpora.formats import ONE_SIDED, archive_type, check_layout, format_of
 from corpora.readers import markup, plain, records, tables, trees, wikipedia
-from corpora.readers.frames import REASON, Reader, Reading
+from corpora.readers.frames import REASON, Reader, Reading, as_text, column_of
 from corpora.readers.streams import choose_member, data_members, matches, reporting_damage, streams
 from corpora.reasons import NOT_SELECTED
 from corpora.settings import Kind, Layout
@@ -43,7 +43,7 @@ def read_rows(
     """A part is one file, or one for each side. Parts follow one another."""
     first, end = layout.rows or (0, None)
     seen = 0
-    for part in parts:
+    for part in (whole for given in parts for whole in _whole_parts(given, layout.member)):
         sides, reading = _sides(part, layout, kind, languages), Reading("", layout, kind, languages)
         for frame in _read_side(sides[0], reading) if len(sides) == 1 else _pair(sides, reading):
             chosen = frame[max(first - seen, 0) : None if end is None else max(end - seen, 0)]
@@ -52,6 +52,13 @@ def read_rows(
                 yield chosen
             if end is not None and seen >= end and len(sides) == 1:  # two sides are read on, to compare their lengths
                 return
+
+
+def _whole_parts(part: Sequence[File], members: tuple[str, ...]) -> list[Sequence[File]]:
+    """Two archives are the sides of a pair only if the first lacks the second side. Else each is read by itself."""
+    if len(part) == len(set(members)) == 2 and any(matches(name, members[1]) for name in data_members(part[0])):
+        return [[file] for file in dict.fromkeys(part)]
+    return [part]
 
 
 def _sides(part: Sequence[File], layout: Layout, kind: Kind, languages: tuple[str, ...]) -> list[Side]:
@@ -97,19 +104,21 @@ def _read_side(side: Side, reading: Reading, *, paired: bool = False) -> Iterato
                 layout = reading.layout.model_copy(
                     update={"format": format_of(member, reading.kind, reading.layout, two_files=paired)}
                 )
+                if archive_type(member):
+                    raise ValueError("it is an archive inside an archive. Unpack the outer one first.")
                 check_layout(layout, reading.kind, paired=paired)
             except ValueError as error:
                 raise UserError(f"{name}: {error}") from None
             tested = tuple(dict.fromkeys([*layout.keep, *layout.where, *layout.unless]))
             widened = replace(reading, name=name, layout=layout.model_copy(update={"keep": tested}))
             for frame in filter(len, READERS[layout.format](stream, widened)):
-                own = records.QUESTION if reading.kind == "qa" else reading.sides
-                yield _select(frame, layout, reading.sides).drop(set(tested) - {*layout.keep, *own})
+                wanted = {*layout.keep, *(records.QUESTION if reading.kind == "qa" else ())}
+                yield _select(frame, layout, reading.sides).drop(set(widened.kept) - wanted)
 
 
 def _select(frame: pl.DataFrame, layout: Layout, sides: Sequence[str]) -> pl.DataFrame:
     def found(field: str, pattern: str) -> pl.Expr:
-        return pl.col(field).cast(pl.String).str.contains(f"^(?s:{pattern})$").fill_null(False)
+        return pl.lit(as_text(frame[column_of(field)])).str.contains(f"^(?s:{pattern})$").fill_null(False)
 
     if layout.unescape:
         frame = frame.with_columns(markup.unescaped(pl.col(sides)))

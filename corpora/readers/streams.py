@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -30,7 +30,6 @@ _DAMAGE = (
     lzma.LZMAError,
     zlib.error,
     pa.ArrowInvalid,
-    ParseError,
     tarfile.TarError,
     zipfile.BadZipFile,
     rarfile.Error,
@@ -49,6 +48,10 @@ def reporting_damage(file: File) -> Iterator[None]:
         raise UserError(f"Unpacking {file.address} needs unrar, unar, 7z or bsdtar. Install one of them.") from None
     except (rarfile.PasswordRequired, NotImplementedError) as error:
         raise UserError(f"{file.address} cannot be unpacked here ({error}). Unpack it yourself.") from None
+    except ParseError as error:
+        raise UserError(
+            f"{file.address} is cut off, or is not well-formed XML ({error}). Check it, and `format`."
+        ) from None
     except _DAMAGE as error:
         message = f"{file.address} is cut off, damaged, or not what its name says ({error}). Fetch or copy it again."
         raise DamagedFileError(message, file.path) from None
@@ -62,7 +65,7 @@ def streams(file: File, patterns: Sequence[str]) -> Iterator[tuple[str, IO[bytes
             if is_compressed(name) and not raw.peek(1):
                 raise EOFError("it is empty")
             stream = _decompressed(raw, name)
-            yield name, io.BufferedReader(_WholeLines(stream)) if file.partial else stream
+            yield name, io.BufferedReader(_Pieces(_whole_lines(stream))) if file.partial else stream
         return
     unmatched, names = set(patterns), []
     for member, opener in _members(file):
@@ -92,7 +95,13 @@ def choose_member(file: File, names: Sequence[str], problem: str) -> UserError:
 def _decompressed(raw: IO[bytes], name: str) -> IO[bytes]:
     """Each of these decompressors raises on a cut-off stream, and reads all the streams of a joined file."""
     codec = COMPRESSIONS.get(PurePosixPath(name).suffix.lower())
-    return raw if codec is None else lzma.LZMAFile(raw) if codec == "xz" else pa.CompressedInputStream(raw, codec)
+    return (
+        raw
+        if codec is None
+        else io.BufferedReader(_Pieces(_xz_pieces(raw)))
+        if codec == "xz"
+        else pa.CompressedInputStream(raw, codec)
+    )
 
 
 def _members(file: File) -> Members:
@@ -124,27 +133,42 @@ def _tar_members(stream: IO[bytes]) -> Members:
             pass
 
 
-class _WholeLines(io.RawIOBase):
-    """The whole lines of a stream that was cut off on purpose."""
+def _xz_pieces(raw: IO[bytes]) -> Iterator[bytes]:
+    """`lzma.open` stops without a word at padding between streams, or at a damaged later one."""
+    data = b""
+    while data := data or raw.read(_PIECE_BYTES):
+        if not (data := data.lstrip(b"\0")):
+            continue
+        stream = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+        while not stream.eof:
+            if stream.needs_input and not (data := data or raw.read(_PIECE_BYTES)):
+                raise EOFError("the stream's end is missing")
+            yield stream.decompress(data, _PIECE_BYTES)
+            data = b""
+        data = stream.unused_data
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._held, self._whole = stream, bytearray(), 0
+
+def _whole_lines(stream: Any) -> Iterator[bytes]:
+    """Of a stream that was cut off on purpose."""
+    held = bytearray()
+    with suppress(*_DAMAGE):
+        while piece := stream.read(_PIECE_BYTES):
+            whole, newline, rest = piece.rpartition(b"\n")
+            if newline:
+                yield bytes(held + whole + newline)
+                held.clear()
+            held += rest
+
+
+class _Pieces(io.RawIOBase):
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._held = filter(None, pieces), memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while not self._whole:
-            try:
-                piece = self._stream.read(_PIECE_BYTES)
-            except _DAMAGE:
-                piece = b""
-            if not piece:
-                return 0
-            self._whole = len(self._held) + piece.rfind(b"\n") + 1 if b"\n" in piece else 0
-            self._held += piece
-        size = min(len(buffer), self._whole)
-        buffer[:size] = self._held[:size]
-        del self._held[:size]
-        self._whole -= size
+        self._held = self._held or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._held))
+        buffer[:size], self._held = self._held[:size], self._held[size:]
         return size

@@ -1,6 +1,7 @@
 """Rows of columns: TSV, in which quotes mean nothing, CSV, in which they do, and word lists."""
 
 import csv
+import io
 from collections.abc import Iterator
 from typing import IO
 
@@ -8,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from corpora.readers.frames import REASON, Reading, first_reason, in_batches
-from corpora.readers.lines import MAX_ROW_BYTES, lines
+from corpora.readers.lines import MAX_ROW_BYTES, chunks, lines
 from storage.errors import UserError
 
 _LINE, _CELLS = pl.col("line"), pl.col("cells")
@@ -21,7 +22,7 @@ def read_tsv(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
 
 def read_pairs(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
     """A word and its translation, between tabs where the line has any (so phrases work) and else between spaces."""
-    line = _LINE.str.strip_chars(" \t")
+    line = _LINE.str.strip_chars(" ")
     cells = (
         pl.when(line.str.contains("\t")).then(line.str.extract_all("[^\t]+")).otherwise(line.str.extract_all("[^ ]+"))
     )
@@ -42,42 +43,50 @@ def read_glossary(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]
 
 
 def read_csv(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
-    unreadable = False
+    return _pick_columns(
+        map(_as_lists, in_batches(_csv_rows(stream, reading), lambda row: sum(map(len, row or ())))), reading
+    )
 
-    def text() -> Iterator[str]:
-        nonlocal unreadable
-        for batch in lines(stream, reading.name):
-            for line in batch.str.replace_all("\r", " ", literal=True).to_list():
-                unreadable = unreadable or line is None
-                yield f"{line or ''}\n"
 
-    def rows() -> Iterator[list[str] | None]:
-        nonlocal unreadable
-        csv.field_size_limit(MAX_ROW_BYTES)
-        reader, start = csv.reader(text(), delimiter=reading.layout.separator, strict=True), 1
+def _csv_rows(stream: IO[bytes], reading: Reading) -> Iterator[list[str] | None]:
+    """A row that is not UTF-8 is None. One line with faulty quotes is a row of one cell, so it is counted."""
+    decoded = (
+        chunk.decode(errors="surrogateescape").replace("\r\n", "\n").replace("\r", " ")
+        for chunk in chunks(stream, reading.name)
+    )
+    csv.field_size_limit(MAX_ROW_BYTES)
+    reader = csv.reader(
+        (line for chunk in decoded for line in io.StringIO(chunk, newline="\n")),
+        delimiter=reading.layout.separator,
+        strict=True,
+    )
+    while True:
+        start = reader.line_num + 1
         try:
-            for row in reader:
-                yield None if unreadable else row
-                unreadable, start = False, reader.line_num + 1
+            row = next(reader)
+            "".join(row).encode()
+            yield row
+        except StopIteration:
+            return
+        except UnicodeEncodeError:
+            yield None
         except csv.Error as error:
-            raise UserError(
-                f"The row at line {start} of {reading.name} is not CSV ({error}). "
-                "Close its quotes, or check `separator`."
-            ) from None
-
-    batches = in_batches(rows(), lambda row: sum(map(len, row or ())))
-    return _pick_columns(map(_as_lists, batches), reading)
+            if reader.line_num > start:  # an open quote has swallowed other rows
+                raise UserError(
+                    f"The row at line {start} of {reading.name} is not CSV ({error}). Close its quotes."
+                ) from None
+            yield ["(faulty quotes)"]
 
 
 def _as_lists(rows: list[list[str] | None]) -> pl.Series:
     return pl.Series(pa.array(rows, pa.list_(pa.large_string())))
 
 
-def _usual_width(batch: pl.Series) -> int:
-    """Where nearly all rows have one width, a wider one holds a stray separator, which shifts the later columns."""
+def _usual_width(batch: pl.Series) -> int | None:
+    """Where nearly all rows have one width, any other means a stray or missing separator, which shifts columns."""
     widths = batch.list.len().drop_nulls()
     usual = int(widths.mode().sort()[-1]) if len(widths) else 0
-    return usual if (widths == usual).sum() >= REGULAR_SHARE * len(widths) else 2**31 - 1
+    return usual if (widths == usual).sum() >= REGULAR_SHARE * len(widths) else None
 
 
 def _pick_columns(batches: Iterator[pl.Series], reading: Reading) -> Iterator[pl.DataFrame]:
@@ -85,21 +94,21 @@ def _pick_columns(batches: Iterator[pl.Series], reading: Reading) -> Iterator[pl
     layout = reading.layout
     places = dict(zip(reading.sides, layout.columns or range(len(reading.sides)), strict=True))
     chosen = bool(layout.columns or layout.field or layout.keep)
-    needs_header = bool(layout.header or layout.field or layout.keep)
-    widest = 0
+    started, width = False, None
     for batch in batches:
-        if needs_header:
+        if not started:
             filled = batch.list.join("").str.contains(r"\S").fill_null(True).arg_true()
             if filled.is_empty():
                 continue
             names = [name.strip() for name in batch[filled[0] :].head(1).to_list()[0] or []]
-            reading.require([*layout.field, *layout.keep], names)
-            named = dict(zip(reading.sides, layout.field, strict=False)) | {name: name for name in layout.keep}
-            places |= {column: names.index(name) for column, name in named.items()}
-            batch, needs_header = batch[filled[0] + 1 :], False
+            started, width = True, _usual_width(batch[filled]) if chosen else len(places)
+            if layout.header or layout.field or layout.keep or (len(names) > 1 and tuple(names) == reading.languages):
+                reading.require([*layout.field, *layout.keep], names)
+                named = dict(zip(reading.sides, layout.field, strict=False)) | reading.kept
+                places |= {column: names.index(name) for column, name in named.items()}
+                batch, width = batch[filled[0] + 1 :], len(names) if chosen else width
         needed = max(place + 1 if place >= 0 else -place for place in places.values())
-        widest = widest or (_usual_width(batch) if chosen else needed)
-        misshapen = ~_CELLS.list.len().is_between(needed, max(needed, widest))
+        misshapen = (_CELLS.list.len() < needed) | (_CELLS.list.len() != width if width else False)
         blank = _CELLS.list.join("").str.contains(r"^\s*$")
         tests = {"bad_utf8": _CELLS.is_null(), "empty": misshapen & blank, "bad_columns": misshapen}
         yield batch.to_frame("cells").select(

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, XMLPullParser
 
 import polars as pl
 
-from corpora.languages import common_code
+from corpora.languages import common_code, script
 from corpora.readers.frames import Reading, text_frames
 from corpora.readers.lines import check_row_size
 from storage.errors import UserError
@@ -24,7 +24,10 @@ def elements(stream: IO[bytes], name: str, tags: set[str]) -> Iterator[Element]:
     open_elements: list[Element] = []
     unfinished = 0
     while piece := stream.read(_FEED_BYTES):
-        parser.feed(piece)
+        try:
+            parser.feed(piece)
+        except (ValueError, LookupError):
+            raise UserError(f"{name} declares an encoding that cannot be read. Save it as UTF-8.") from None
         unfinished += len(piece)
         for event, element in parser.read_events():  # type: ignore[misc]
             assert isinstance(element, Element)
@@ -78,11 +81,18 @@ def _text(element: Element) -> str:
 def _by_language(units: Iterator[dict[str, str]], reading: Reading) -> Iterator[tuple[str | None, ...]]:
     @cache
     def tags_for(tags: tuple[str, ...]) -> list[str | None]:
-        """`es-LA` serves for `es`, but a tag that spells the language exactly comes first."""
+        """`es-LA` serves for `es`, and `zh-TW` for `zh_Hant`. A tag that spells the language exactly comes first."""
         seen.update(tags)
         return [
             next((tag for tag in tags if tag.lower() == language.lower().replace("_", "-")), None)
-            or next((tag for tag in tags if common_code(tag.lower()) == common_code(language)), None)
+            or next(
+                (
+                    tag
+                    for tag in tags
+                    if common_code(tag.lower()) == common_code(language) and script(tag) == script(language)
+                ),
+                None,
+            )
             for language in reading.languages
         ]
 

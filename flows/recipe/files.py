@@ -8,7 +8,7 @@ from corpora.catalogue import expand, find_entry
 from corpora.formats import ONE_SIDED, archive_type, check_layout, format_of
 from corpora.languages import check_language
 from corpora.settings import Kind, Layout
-from storage.addresses import file_name, is_url, redact
+from storage.addresses import file_name, is_pattern, is_url, redact
 from storage.settings import Bytes, Settings, Strings, as_list
 
 Checksum = Annotated[str, Field(pattern=r"^([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$")]
@@ -35,8 +35,8 @@ class Files(Layout):
         for url in self.url:
             if not is_url(url):
                 raise ValueError(f"'{redact(url)}' is not a URL. Start it with https://, or use `path`.")
-        if self.checksum and len(self.checksum) != len(self.url):
-            raise ValueError("`checksum` needs one value for each `url`.")
+        if self.checksum and (len(self.checksum) != len(self.url) or any(map(is_pattern, self.url))):
+            raise ValueError("`checksum` needs one value for each `url`, and none of those may hold a *.")
         return self
 
     @property
@@ -83,9 +83,17 @@ def from_catalogue(data: dict[str, Any], kinds: tuple[str, ...]) -> dict[str, An
     if len(languages) != wanted:
         raise ValueError(f"{data['use']} needs {'a `language`' if wanted == 1 else 'two `languages`'}.")
     options = {key: value for key, value in data.items() if key in entry.options}
-    given = {key: value for key, value in data.items() if key not in options}
+    given = {key: value for key, value in data.items() if key not in (*options, "codes")}
+    if not isinstance(codes := data.get("codes", {}), dict):
+        raise ValueError("`codes` maps a language to the publisher's own code, as in {zh: zh_CN}.")
+    entry = entry.model_copy(update={"codes": {**entry.codes, **{key: str(code) for key, code in codes.items()}}})
     keys = expand(data["use"], entry, languages, options)
     if "path" in given or "url" in given:  # the user's own copy of the entry's files
-        keys = {key: value for key, value in keys.items() if key not in ("url", "index", "size")}
+        packed = any(archive_type(file_name(str(own))) for own in as_list(given.get("path") or given.get("url")))
+        keys = {
+            key: value
+            for key, value in keys.items()
+            if key not in ("url", "index", "size") and (packed or key != "member")
+        }
     note = " ".join(filter(None, [given.get("note"), keys.get("note")])) or None
     return {"kind": entry.kind, "licence": entry.licence, "citation": entry.citation, **keys, **given, "note": note}

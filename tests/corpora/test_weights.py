@@ -27,3 +27,9 @@ def test_a_task_without_data_or_outside_the_variant_has_no_weight():
         "dict": 0.5,
         "bitext": 0,
     }
+
+
+def test_unimax_is_even_but_stops_small_languages_at_their_epochs():
+    sizes = [{"en": 10_000}, {"de": 1000}, {"sw": 50}]
+    weights = sampling_weights(Sampling(unimax_epochs=2), sizes, [], budget=3100)
+    assert weights["languages"] == pytest.approx({"sw": 100 / 3100, "de": 1500 / 3100, "en": 1500 / 3100})

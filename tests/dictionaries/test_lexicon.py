@@ -77,3 +77,14 @@ def test_english_is_the_pivot_and_no_word_stays_in_its_language(replace):
 
 def test_a_translation_that_would_overflow_the_block_is_not_made(replace):
     assert list(replace("book", "en", max_tokens=6)) == ["book"]
+
+
+def test_traditional_entries_match_simplified_text_and_a_language_without_any_is_named(project):
+    sources = [
+        mono(project.write("zh.txt", ["学", "国", "山", "水"]), "zh"),
+        mono(project.write("sw.txt", ["Nyumba kubwa."]), "sw"),
+    ]
+    words = dictionary(project.write("en-zh.txt", ["study 學", "country 國"]), ("en", "zh"))
+    result = project.prepare([*sources, words], "snapshot", validation={"share": 0})
+    assert {code: facts["dictionary_coverage"] for code, facts in result["languages"].items()} == {"zh": 0.5, "sw": 0}
+    assert any("No dictionary covers sw" in warning for warning in result["warnings"])

@@ -8,7 +8,7 @@ from threading import Event
 import pytest
 
 from storage import transfer
-from storage.addresses import credentials
+from storage.addresses import credentials, redact
 from storage.downloads import Download, Downloader
 from storage.errors import UserError
 from storage.workspace import Workspace
@@ -111,6 +111,7 @@ def test_the_servers_wait_is_honoured(fetch, status, header):
         (200, b"\n<!DOCTYPE html><title>Log in</title>", None, "HTML page"),
         (200, b"data", "0" * 64, "checksum"),
         (401, b"", None, "refused access"),
+        (200, b"", None, "empty file"),
         (404, b"", None, "404"),
     ],
 )
@@ -203,3 +204,38 @@ def test_a_stalled_download_can_be_stopped(fetch):
         with pytest.raises(UserError, match="stopped"):
             fetch(f"{url}/f", stop=stop)
         released.set()
+
+
+@pytest.mark.parametrize("fault", ["gzip", "length", "weak"])
+def test_a_cut_or_swap_that_no_length_shows_is_still_noticed(fetch, fault):
+    date = {"Last_Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}
+
+    def answer(request):
+        if request.number > 2 or (fault == "weak" and request.number == 2):
+            assert fault != "weak" or not request.headers["Range"]
+            request.reply(200, OTHER, ETag='W/"b"', **date)
+        elif fault == "gzip":
+            request.reply(200, gzip.compress(BODY)[:THIRD], False, Content_Encoding="gzip")
+        else:
+            request.reply(
+                200, BODY[:THIRD], request.number == 1 and len(BODY), ETag='W/"a"' if fault == "weak" else '"a"', **date
+            )
+
+    with serving(answer) as (url, _):
+        assert fetch(f"{url}/f") == OTHER
+
+
+def test_a_password_with_a_slash_is_hidden_too():
+    assert redact("https://me:abc/s3cret@data.example/a") == "https://data.example/a"
+    assert redact("https://data.example:8080/@v1/a") == "https://data.example:8080/@v1/a"
+
+
+def test_a_verified_download_is_never_discarded(tmp_path):
+    downloader = Downloader(Workspace(tmp_path))
+    with serving(lambda request: request.reply(200, b"data")) as (url, _):
+        files = [
+            downloader.fetch(Download(f"{url}/f", checksum)) for checksum in (hashlib.md5(b"data").hexdigest(), None)
+        ]
+    for file in files:
+        downloader.discard(file.path)
+    assert [file.path.exists() for file in files] == [True, False]

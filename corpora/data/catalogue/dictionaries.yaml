@@ -3,6 +3,7 @@ muse:
   title: MUSE ground-truth word lists, from the first language to the second
   licence: CC BY-NC 4.0
   citation: Conneau, Lample, Ranzato, Denoyer and Jégou (2018), Word Translation Without Parallel Data
+  lacks: [eu, ne, si, sw, ur]
   example: {languages: [en, de]}
   template:
     url: https://dl.fbaipublicfiles.com/arrival/dictionaries/{first}-{second}.txt

@@ -101,6 +101,7 @@ news-crawl:
   licence: Not stated
   citation: Barrault and others (2020), Findings of the 2020 Conference on Machine Translation
   options: {year: "2020"}
+  lacks: [eu, ne, si, th, ur, vi]
   example: {languages: [ro]}
   template:
     url: https://data.statmt.org/news-crawl/{code}/news.{year}.{code}.shuffled.deduped.gz
@@ -113,6 +114,7 @@ fineweb-2:
   options: {revision: af9c13333eb981300149d5ca60a8e9d659b276b9}
   code: "{iso3}_{script}"
   codes: {ar: arb_Arab, ne: npi_Deva, sw: swh_Latn, zh: cmn_Hani, ko: kor_Hang}
+  lacks: [en]
   example: {languages: [eu]}
   template:
     url: https://huggingface.co/datasets/HuggingFaceFW/fineweb-2/resolve/{revision}/data/{code}/train/*.parquet

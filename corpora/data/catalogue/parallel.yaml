@@ -16,6 +16,7 @@ paracrawl:
   licence: CC0 packaging (unconfirmed); the text itself carries no licence
   citation: "Bañón and others (2020), ParaCrawl: Web-Scale Acquisition of Parallel Corpora"
   order: english-first
+  lacks: [ar, eu, hi, ja, th, tr, ur, vi]
   example: {languages: [en, ro]}
   template:
     url: https://s3.amazonaws.com/web-language-models/paracrawl/release7.1/en-{other}.txt.gz
@@ -52,6 +53,7 @@ ccaligned:
   citation: "El-Kishky, Chaudhary, Guzmán and Koehn (2020), CCAligned: A Massive Collection of Cross-Lingual Web-Document Pairs"
   order: alphabetical
   codes: {zh: zh_CN}
+  lacks: [eu]
   example: {languages: [en, ne]}
   template:
     url: https://object.pouta.csc.fi/OPUS-CCAligned/v1/moses/{first}-{second}.txt.zip
@@ -64,6 +66,7 @@ opensubtitles:
   citation: "Lison and Tiedemann (2016), OpenSubtitles2016: Extracting Large Parallel Corpora from Movie and TV Subtitles"
   order: alphabetical
   codes: {zh: zh_cn}
+  lacks: [ne, sw]
   example: {languages: [en, vi]}
   template:
     url: https://object.pouta.csc.fi/OPUS-OpenSubtitles/v2018/moses/{first}-{second}.txt.zip

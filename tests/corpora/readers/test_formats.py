@@ -165,3 +165,30 @@ def test_a_held_out_set_with_an_unreadable_row_is_refused(project):
         project.prepare([], tasks=[{**task, "test": path}])
     (split,) = project.prepare([], tasks=[{**task, "test": {"path": path, "header": True}}])["tasks"]
     assert rows(split) == [("a", "b", "yes"), ("a", "b", "no")]
+
+
+def test_two_moses_archives_are_read_in_turn(project):
+    paths = [
+        project.write(f"{n}.zip", zip_of({"c.en": en, "c.de": de}))
+        for n, (en, de) in enumerate([("cat", "Katze"), ("one", "eins")])
+    ]
+    assert sorted(rows(project.one(bitext(paths, member=["*.en", "*.de"])))) == [("cat", "Katze"), ("one", "eins")]
+
+
+def test_tmx_tells_scripts_apart(project):
+    variants = "".join(
+        f'<tuv xml:lang="{tag}"><seg>{text}</seg></tuv>' for tag, text in {"zh-TW": "學習", "zh-CN": "学习"}.items()
+    )
+    assert rows(project.one(bitext(project.write("a.tmx", f"<tmx><tu>{variants}</tu></tmx>"), ("zh", "zh_Hant")))) == [
+        ("学习", "學習")
+    ]
+
+
+def test_a_faulty_csv_row_costs_only_itself(project):
+    source = project.one(
+        bitext(project.write("a.csv", b'"one\ncaf\xe9",Haus\n"Hi" he said,Hallo\ncat,Katze\ndog,Hund\n'))
+    )
+    assert (sorted(rows(source)), source["dropped"]) == (
+        [("cat", "Katze"), ("dog", "Hund")],
+        {"bad_utf8": 1, "bad_columns": 1},
+    )

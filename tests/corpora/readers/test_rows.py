@@ -179,3 +179,40 @@ def test_a_stray_tab_shifts_no_column(project):
         bitext(project.write("a.tsv", [*lines, "u\tA man\tis walking.\tEin Mann geht."]), columns=[1, 2])
     )
     assert (source["rows_kept"], source["dropped"]) == (20, {"bad_columns": 1})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", ['{"en": "cat", "de": "Katze", "source": "wiki"}', '{"en": "a", "de": "b", "source": "x"}']),
+        ("a.csv", ["en,de,source", "cat,Katze,wiki", "a,b,x"]),
+    ],
+)
+def test_a_tested_field_never_replaces_the_text(project, name, content):
+    source = project.one(bitext(project.write(name, content), field=["en", "de"], where={"source": "wiki"}))
+    assert (rows(source), source["dropped"]) == ([("cat", "Katze")], {"not_selected": 1})
+
+
+def test_globs_pair_up_by_name_not_by_order(project):
+    for name, text in {"news.en": "cat", "news.de": "Katze", "news.dev.en": "one", "news.dev.de": "eins"}.items():
+        project.write(name, [text])
+    assert sorted(rows(project.one(bitext(["*.en", "*.de"])))) == [("cat", "Katze"), ("one", "eins")]
+    project.write("a.en", ["dog"]), project.write("b.de", ["Maus"])
+    with pytest.raises(UserError, match="only one side has a file for 'a'"):
+        project.one(bitext(["*.en", "*.de"]))
+
+
+def test_short_rows_and_empty_sides_make_no_false_pairs(project):
+    lines = [f"site\t0.7\tleft {n}\trechts {n}" for n in range(20)]
+    assert project.one(bitext(project.write("a.tsv", [*lines, "site\t0.7\tonly"]), columns=[-2, -1]))["dropped"] == {
+        "bad_columns": 1
+    }
+    words = project.write("en-de.txt", ["en\tde", "cat\tKatze", "dog\tHund", "ice cream\t"])
+    assert sorted(rows(project.one(dictionary(words)))) == [("cat", "Katze"), ("dog", "Hund")]
+
+
+def test_xz_streams_after_padding_are_read_and_damaged_ones_refused(project):
+    first, second = lzma.compress(b"one\n"), lzma.compress(b"two\n")
+    assert sorted(rows(project.one(mono(project.write("a.txt.xz", first + bytes(4) + second))))) == ["one", "two"]
+    with pytest.raises(UserError, match="damaged"):
+        project.one(mono(project.write("b.txt.xz", first + b"?" + second[1:])))

@@ -23,4 +23,4 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	$(BIN)/python -m benchmarks batches
+	for name in batches readers quality corpus scale; do $(BIN)/python -m benchmarks $$name || exit; done

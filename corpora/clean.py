@@ -28,7 +28,7 @@ BUCKET_BYTES = 8 * 2**20
 BYTES_PER_RUN = 2**17
 """Every bucket opens every run, so buckets grow with their number to keep that cost in proportion."""
 MAX_BUCKET_BYTES = 128 * 2**20
-BUCKETS_PER_CAP = 6
+BUCKETS_PER_CAP = 8
 """For each core. So the buckets in flight when a cap fills are a small part of what it took."""
 MIN_VERDICT_ROWS, EARLY_VERDICT_ROWS = 10, 5000
 """From how many rows a source is called mostly foreign: at its end, and before it."""

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 import polars as pl
 
 from corpora.hashes import draws
 from corpora.settings import TokenizerSettings, text_columns
-from corpora.shards import TextSource
+from corpora.shards import TextSource, read_arrow
 from corpora.text import normalise, sentences
 from corpora.weights import share_out
+from storage.parallel import ordered_map
 
 MAX_SENTENCE_CHARACTERS = 1000
 SPARE_LINES = 200
@@ -36,11 +39,11 @@ def draw_sample(sources: Sequence[TextSource], settings: TokenizerSettings) -> d
 
 def _lines(sources: Sequence[TextSource], language: str, share: float, salt: str) -> pl.Series:
     """About `share` of a language's lines. Drawing lines keeps one long document from filling the sample."""
-    chosen = []
-    for source in sources:
-        for side in source.columns(language):
-            for table in source.tables():
-                lines = pl.Series(table[side]).str.split("\n").explode()
-                drawn = lines.filter(draws(lines.cast(pl.Binary).to_list(), salt) < share)
-                chosen.append(pl.Series(drawn.to_list(), dtype=pl.String))  # a copy, which lets the shard go
-    return pl.concat(chosen)
+    shards = [(path, side) for source in sources for side in source.columns(language) for path in source.shards]
+    return pl.concat(ordered_map(partial(_draw_lines, share, salt), shards))
+
+
+def _draw_lines(share: float, salt: str, shard: tuple[Path, str]) -> pl.Series:
+    lines = pl.Series(read_arrow(shard[0])[shard[1]]).str.split("\n").explode()
+    drawn = lines.filter(draws(lines.cast(pl.Binary).to_list(), salt) < share)
+    return pl.Series(drawn.to_list(), dtype=pl.String)  # a copy, which lets the shard go

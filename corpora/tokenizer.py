@@ -3,12 +3,12 @@
 import io
 import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
@@ -48,7 +48,7 @@ def train_tokenizer(folder: Path, settings: VocabularySettings, texts: Sequence[
 
 def _default_size(lines: list[str], sample_bytes: int) -> int:
     """About 4,000 pieces for a megabyte and 28,000 for fifty, beyond the characters themselves."""
-    characters = len(set().union(*lines))
+    characters = len(set("".join(lines)))
     return BYTE_IDS.stop + characters + min(int(4 * sample_bytes**0.5), MAX_DEFAULT_SIZE)
 
 
@@ -58,8 +58,9 @@ def _whole_word_hints(lines: list[str], size: int) -> list[str]:
     SentencePiece only considers a substring that it has seen before two different characters. A word such as 'the',
     which only ever stands before a space, would never become a piece.
     """
-    counts = Counter(word for line in lines for word in line.split())
-    return [f"{word}." for word, count in counts.most_common(size) if count >= MIN_HINT_COUNT and word[-1] != "."]
+    counts = pl.Series("word", lines).str.split(" ").explode().value_counts()
+    frequent = counts.filter(pl.col("count") >= MIN_HINT_COUNT, pl.col("word").str.contains(r"[^.]$"))
+    return (frequent.sort("count", "word", descending=True)["word"].head(size) + ".").to_list()
 
 
 def _train(lines: list[str], size: int, settings: VocabularySettings) -> ModelProto:

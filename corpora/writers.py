@@ -1,7 +1,9 @@
 """Writing rows to Arrow files of bounded size."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 import pyarrow as pa
@@ -25,6 +27,8 @@ class ArrowWriter:
         self._waiting: list[pl.DataFrame] = []
         self._room = FILE_BYTES
         self._names: list[str] = []
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def add(self, frame: pl.DataFrame) -> None:
         while len(frame):
@@ -39,12 +43,25 @@ class ArrowWriter:
     def close(self) -> list[str]:
         if self._waiting:
             self._flush()
+        self._thread.shutdown()
+        self._finish()
         return self._names
 
     def _flush(self) -> None:
-        rows = self._arrange(pl.concat(self._waiting, how="vertical_relaxed", rechunk=True))
-        self._waiting, self._room = [], FILE_BYTES
-        table = rows.to_arrow(compat_level=pl.CompatLevel.oldest()).combine_chunks()
+        """A file is written in the background, while the next one's rows are made."""
+        self._finish()
         self._names.append(f"{len(self._names):04d}.arrow")
-        with pa.ipc.new_file(str(self._folder / self._names[-1]), table.schema) as file:
-            file.write_table(table)
+        file = (self._folder / self._names[-1]).open("wb")  # here, so that nothing new appears once a step has failed
+        self._writing = self._thread.submit(self._write, self._waiting, file)
+        self._waiting, self._room = [], FILE_BYTES
+
+    def _finish(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+    def _write(self, frames: list[pl.DataFrame], file: IO[bytes]) -> None:
+        with file:
+            rows = self._arrange(pl.concat(frames, how="vertical_relaxed", rechunk=True))
+            table = rows.to_arrow(compat_level=pl.CompatLevel.oldest()).combine_chunks()
+            with pa.ipc.new_file(file, table.schema) as writer:
+                writer.write_table(table)

@@ -1,6 +1,7 @@
 """Spreading one step's work over the cores that no other step is using."""
 
 import os
+import pickle
 import signal
 import time
 from collections import deque
@@ -8,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Semaphore
 from typing import Any, TypeVar
 
@@ -16,7 +19,7 @@ from storage.machine import cores, stop_with_parent
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-ALONE_SECONDS = 1.5
+ALONE_SECONDS = 1.0
 """A step works alone for this long first, since a helper takes about a second to start."""
 
 _free_cores: Any = Semaphore(cores() - 1)
@@ -64,19 +67,38 @@ def one_core() -> Iterator[bool]:
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, with few items in flight. The function, the items and the results must be picklable."""
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[Path]] = deque()
     started, pool, helpers = time.monotonic(), None, 1
     with ExitStack() as held:
-        for item in items:
+        for number, item in enumerate(items):
             while time.monotonic() - started >= ALONE_SECONDS and held.enter_context(one_core()):
                 helpers += 1
             if helpers == 1:
                 yield function(item)
                 continue
             if pool is None:
+                scratch = Path(held.enter_context(TemporaryDirectory()))
                 held.callback(end_pool, pool := process_pool())
-            pending.append(pool.submit(function, item))
-            if len(pending) > helpers:
-                yield pending.popleft().result()
+            pending.append(pool.submit(_apply, _put(scratch / str(number), (function, item))))
+            if len(pending) > helpers + 1:
+                yield _take(pending.popleft().result())
         while pending:
-            yield pending.popleft().result()
+            yield _take(pending.popleft().result())
+
+
+def _apply(path: Path) -> Path:
+    function, item = _take(path)
+    return _put(path, function(item))
+
+
+def _put(path: Path, value: Any) -> Path:
+    """Megabytes pass far faster through a file, in a folder that only this user can write, than through a pipe."""
+    with path.open("wb") as file:
+        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+    return path
+
+
+def _take(path: Path) -> Any:
+    with path.open("rb") as file:
+        path.unlink()
+        return pickle.load(file)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpora.readers.frames import REASON, Reading, any_null, first_reason, in_batches
-from corpora.readers.lines import CHUNK_BYTES, check_row_size, decode, lines
+from corpora.readers.lines import CHUNK_BYTES, check_row_size, chunks, decode
 from corpora.settings import LABEL
 from storage.errors import UserError
 
@@ -30,8 +30,9 @@ QUESTION = {
 def read_jsonl(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
     unseen = dict.fromkeys([*reading.fields, *reading.layout.keep])
     present: list[str] = []
-    for batch in lines(stream, reading.name):
-        records = [_parse(line) for line in batch.to_list()]
+    for chunk in chunks(stream, reading.name):
+        lines = chunk.split(b"\n")[:-1]
+        records = list(map(_parse, lines))
         values = {field: _values(records, field) for field in [*reading.fields, *reading.layout.keep]}
         unseen = {field: None for field in unseen if not any(_has(record, field) for record in records)}
         present = present or next((list(record) for record in records if record), [])
@@ -39,24 +40,30 @@ def read_jsonl(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
             side: _scalars(values[field]).cast(pl.String) if side == LABEL else _strings(values[field])
             for side, field in zip(reading.sides, reading.fields, strict=True)
         }
-        tests = {
-            "bad_utf8": pl.lit(batch.is_null()),
-            "empty": pl.lit(batch.str.contains(r"^\s*$")),
-            "bad_json": pl.lit(pl.Series([record is None for record in records])),
-            "bad_field": any_null(reading.sides),
-        }
+        faults = pl.Series(
+            [_fault(line) if record is None else None for line, record in zip(lines, records, strict=True)],
+            dtype=pl.String,
+        )
+        reason = pl.lit(faults).fill_null(first_reason({"bad_field": any_null(reading.sides)}))
         kept = {column: _scalars(values[field]) for column, field in reading.kept.items()}
-        yield pl.DataFrame(texts | kept).with_columns(first_reason(tests).alias(REASON))
+        yield pl.DataFrame(texts | kept).with_columns(reason.alias(REASON))
     if present:
         reading.require(unseen, present)
 
 
-def _parse(line: str | None) -> dict[str, Any] | None:
+def _parse(line: bytes) -> dict[str, Any] | None:
     try:
-        record = orjson.loads(line or "")
+        record = orjson.loads(line)
     except orjson.JSONDecodeError:
         return None
     return record if type(record) is dict else None
+
+
+def _fault(line: bytes) -> str:
+    try:
+        return "bad_json" if line.decode().strip() else "empty"
+    except UnicodeDecodeError:
+        return "bad_utf8"
 
 
 def _values(records: list[Any], field: str) -> list[Any]:

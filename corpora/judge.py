@@ -68,9 +68,8 @@ class Judge:
         if word_list and filters.alignment and len(sample[0]) >= alignment.MIN_SAMPLE_ROWS:
             shards = list(word_pairs([word_list]))
             dictionary = [pl.concat(shard[language] for shard in shards) for language in self._languages]
-            self._scorer = PairScorer.calibrated(
-                sample, self._doubts(sample)[0], dictionary, filters.alignment.max_true_loss
-            )
+            scorer = PairScorer.calibrated(sample, self._doubts(sample)[0], dictionary, filters.alignment.max_true_loss)
+            self._scorer = scorer if np.isfinite(scorer.threshold) else None
 
     def calibration(self) -> dict[str, Any]:
         found: dict[str, Any] = {"boilerplate_lines": len(self._boilerplate)} if self._boilerplate else {}
@@ -149,7 +148,8 @@ class Judge:
 def mostly_foreign(name: str, language: str, other: str) -> UserError:
     return UserError(
         f"{name} should be in '{language}', but most of that text is in {other}. Check the files and the order of "
-        "`languages`. If they are right, switch off `language_id` or `rules` in this source's `filters`."
+        "`languages`. If they are right, try the model glotlid, or switch off `language_id` or `rules` in "
+        "this source's `filters`."
     )
 
 

@@ -10,6 +10,7 @@ import langcodes
 from pydantic import AfterValidator
 
 _TABLE = tomllib.loads(resources.files("corpora").joinpath("data/languages.toml").read_text(encoding="utf-8"))
+POORLY_KNOWN = set(_TABLE["poorly_known"])
 UNSPACED_SCRIPTS = sorted({name for code in _TABLE["unspaced"] for name in _TABLE["unicode_scripts"].get(code, [code])})
 
 
@@ -30,7 +31,8 @@ Language = Annotated[str, AfterValidator(check_language)]
 @cache
 def script(code: str) -> str:
     """The ISO 15924 script that the code names, or the language's usual one."""
-    return str(langcodes.Language.get(code if langcodes.tag_is_valid(code) else "und").maximize().script)
+    language = langcodes.Language.get(code if langcodes.tag_is_valid(code) else "und")
+    return str(_TABLE["usual_scripts"].get(code) or language.maximize().script)
 
 
 def alpha3(code: str) -> str:

@@ -32,10 +32,11 @@ def normalise(text: pl.Series, *, keep_lines: bool) -> pl.Series:
     return text.str.strip_chars(" \n")
 
 
-def matching_form(text: pl.Series, unspaced: bool) -> pl.Series:
-    """Lower-case words and numbers, each between spaces, or with none. Marks stay, since they tell words apart."""
-    words = normalise(text, keep_lines=False).str.to_lowercase().str.replace_all(r"[^\p{L}\p{M}\p{N} ]+", " ")
-    return words.str.replace_all(" ", "", literal=True) if unspaced else (" " + words + " ").str.replace_all("  +", " ")
+def matching_form(text: pl.Series, *, spaced: bool) -> pl.Series:
+    """Case-folded words and numbers, each between spaces or with none. Marks stay, since they tell words apart."""
+    folded = normalise(text, keep_lines=False).str.to_lowercase().str.replace_many({"ß": "ss", "ς": "σ"})
+    words = folded.str.replace_all(r"[^\p{L}\p{M}\p{N} ]+", " ")
+    return (" " + words + " ").str.replace_all("  +", " ") if spaced else words.str.replace_all(" ", "", literal=True)
 
 
 def sentences(text: pl.Series) -> pl.Series:

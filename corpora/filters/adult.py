@@ -71,13 +71,23 @@ class AdultCheck:
             )
         for side, language in zip(sides, languages, strict=True):
             if self.words:
-                words = matching_form(_entries(self.words), is_unspaced(language))
-                text = pl.lit(matching_form(frame[side].fill_null(""), is_unspaced(language)))
-                hits = text.str.extract_many(
-                    pl.lit(words.filter(words.str.contains(r"\S"))).implode(), overlapping=True
-                )
-                found |= pl.select(hits.list.n_unique() >= self.settings.min_words).to_series()
+                text, words = frame[side].fill_null(""), _entries(self.words)
+                if is_unspaced(language):  # a Latin entry is still a whole word, between whatever is not Latin
+                    latin = words.str.contains(r"\p{Latin}")
+                    hits = _count(text, words.filter(~latin), spaced=False)
+                    hits += _count(text.str.replace_all(r"[\p{L}--\p{Latin}]+", " "), words.filter(latin), spaced=True)
+                else:
+                    hits = _count(text, words, spaced=True)
+                found |= hits >= self.settings.min_words
         return found
+
+
+def _count(text: pl.Series, entries: pl.Series, *, spaced: bool) -> pl.Series:
+    """How many different entries each row holds."""
+    forms = matching_form(entries, spaced=spaced)
+    patterns = pl.lit(forms.filter(forms.str.contains(r"\S"))).implode()
+    found = pl.lit(matching_form(text, spaced=spaced)).str.extract_many(patterns, overlapping=True)
+    return pl.select(found.list.n_unique()).to_series()
 
 
 def _is_listed(host: str, listed: frozenset[str]) -> bool:

@@ -22,6 +22,8 @@ from corpora.filters.stems import FRAGMENT, NUMBER, Stems, origin, spelling, ste
 Floats = NDArray[np.float64]
 MIN_SAMPLE_ROWS = 200
 """A smaller source is too small to calibrate on, and is not scored."""
+MIN_COVERAGE = 0.1
+"""Where the dictionary has less of a side's words, no threshold is set."""
 LISTED, UNLISTED, DIGITS = range(3)
 """The classes of word, each with its own chance of being matched in a true pair."""
 WORDS, TRANSLATED, STRAY_NUMBERS = range(3)
@@ -64,7 +66,7 @@ def _evidence(
         for stem in ours.hashes[ours.offsets[row] : ours.offsets[row + 1]]:
             word = spelling(stem)
             place = min(np.searchsorted(words, word), len(words) - 1)
-            seen = words[place] == word
+            seen = place >= 0 and words[place] == word
             group = DIGITS if origin(stem) == NUMBER else LISTED if seen and listed[place] else UNLISTED
             if group == UNLISTED and origin(stem) == FRAGMENT:
                 continue
@@ -139,10 +141,12 @@ class PairScorer:
     ) -> "PairScorer":
         """The sample's sides, in random order; their doubts of language; and the dictionary's sides."""
         pairs, entries, directions = _Pairs(sample, doubts), [_entry_stems(side) for side in dictionary], []
+        covered = True
         for side in (0, 1):
             links = pl.DataFrame({"word": entries[side], "other": entries[1 - side]}).drop_nulls()
             known = _direction(links, pairs.stems[1 - side], pairs.lengths[1 - side].sum())
             words, matched, expected = pairs.evidence(side, pairs.rows, known)[2].T
+            covered = covered and words[LISTED] >= MIN_COVERAGE * words.sum()
             directions.append(
                 known._replace(rates=np.clip((matched - expected + 1) / (words - expected + 4), 0.01, 0.9).round(2))
             )
@@ -151,6 +155,8 @@ class PairScorer:
         scorer = cls(
             tuple(directions), round(centre, 2), round(max(float(np.median(np.abs(ratios - centre))), 0.05), 2)
         )
+        if not covered:
+            return scorer
         chance = np.concatenate([scorer._score(pairs, shift) for shift in range(1, SHUFFLES + 1)])
         threshold, noise = choose_threshold(scorer._score(pairs, 0), chance, max_true_loss)
         return replace(scorer, threshold=round(threshold, 1), noise_share=round(noise, 2))

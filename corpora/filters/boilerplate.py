@@ -4,7 +4,7 @@ import polars as pl
 
 from corpora.filters.settings import Boilerplate
 
-_SHORT_SENTENCE = r"""^.{0,29}[.!?。！？।؟…]["'”’»」]?$"""
+_SHORT_SENTENCE = r"""^.{0,29}[.!?。！？।؟…۔።။។։] ?["'“”‘’«»」]?$"""
 """Replies such as “Yes.” recur in any fiction."""
 
 

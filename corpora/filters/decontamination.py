@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from corpora.languages import is_unspaced
+from corpora.filters.characters import Text, lengths
+from corpora.languages import common_code
 from corpora.shards import text_sources
 from corpora.text import matching_form
 from storage.steps import Output
 
-MIN_WORDS, MIN_CHARACTERS, MIN_UNSPACED_CHARACTERS = 4, 20, 10
+MIN_LETTERS = 20
 """Shorter held-out text may be a common phrase, so only a row that holds nothing else counts as its copy."""
 
 
@@ -19,22 +20,22 @@ class HeldOut:
     def __init__(self, held_out: Sequence[Output], language: str) -> None:
         found = [pl.Series(dtype=pl.String)]
         for source in (source for output in held_out for source in text_sources(output)):
-            found += [pl.Series(table[column]) for column in source.columns(language) for table in source.tables()]
-        self._unspaced = is_unspaced(language)
-        self._all = matching_form(pl.concat(found), self._unspaced).unique()
-        length = self._all.str.strip_chars().str.len_chars()
-        words = self._all.str.count_matches(" ") - 1
-        distinctive = (
-            length >= MIN_UNSPACED_CHARACTERS if self._unspaced else (length >= MIN_CHARACTERS) & (words >= MIN_WORDS)
-        )
-        self._distinctive = self._all.filter(distinctive)
+            columns = [
+                column
+                for own in source.languages
+                if common_code(own) == common_code(language)
+                for column in source.columns(own)
+            ]
+            found += [pl.Series(table[column]) for column in columns for table in source.tables()]
+        self._all = matching_form(pl.concat(found), spaced=False).unique()
+        self._distinctive = self._all.filter(lengths(Text.of(self._all)) >= MIN_LETTERS)
 
     def match(self, text: pl.Series) -> tuple[pl.Series, pl.Series]:
         """Which rows contain distinctive held-out text, and which equal any held-out text."""
         if self._all.is_empty():
             none = pl.repeat(False, len(text), eager=True)
             return none, none
-        form = matching_form(text, self._unspaced)
+        form = matching_form(text, spaced=False)
         return pl.select(pl.lit(form).str.contains_any(pl.lit(self._distinctive).implode())).to_series(), form.is_in(
             self._all.implode()
         )

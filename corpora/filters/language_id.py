@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from corpora.filters.characters import Text, lengths
 from corpora.filters.settings import LanguageId
-from corpora.languages import common_code, mistaken_for, neighbours, unicode_scripts
+from corpora.languages import POORLY_KNOWN, common_code, mistaken_for, neighbours, unicode_scripts
 from storage.errors import DamagedFileError
 from storage.steps import File
 
@@ -56,16 +56,25 @@ class LanguageCheck:
         known = any(
             common_code(name) == common_code(language) and own & set(unicode_scripts(name)) for name in names.values()
         )
-        # With no label of its own, the language gets its script's nearest one, so only another script is evidence.
-        self._accepted = {
-            label
-            for label, name in names.items()
-            if common_code(name) in group or (not known and own & set(unicode_scripts(name)))
-        }
+        # A language that the model does not know gets some other label, so no label is evidence against it.
+        self._blind = not known or (language in POORLY_KNOWN and language in names.values())
+        self._accepted = {label for label, name in names.items() if common_code(name) in group}
         self._close = {label for label, name in names.items() if common_code(name) in mistaken_for(language)}
 
     def doubts(self, text: pl.Series) -> tuple[NDArray[np.float64], Counter[str]]:
         """For each row, the probability of another language if one is likely, else 0. Also, how often each was."""
+        if self._blind:
+            return np.zeros(len(text)), Counter()
+        doubts, others = self._of_middles(text)
+        # One quotation must not condemn a long document, so one of its halves has to agree.
+        long = np.flatnonzero((doubts > 0) & (text.str.len_chars().to_numpy() > 2 * self.settings.max_characters))
+        if len(long):
+            row, half = pl.first(), pl.first().str.len_chars().cast(pl.Int64) // 2
+            halves = text[long].to_frame().select(first=row.str.head(half), second=row.str.slice(half))
+            doubts[long] = np.minimum(doubts[long], np.maximum(*(self._of_middles(part)[0] for part in halves)))
+        return doubts, others
+
+    def _of_middles(self, text: pl.Series) -> tuple[NDArray[np.float64], Counter[str]]:
         settings, predict = self.settings, load_model(self._file).predict
         sample = _middle(text, settings.max_characters)
         judged = np.flatnonzero(lengths(Text.of(sample)) >= settings.min_characters)

@@ -106,4 +106,4 @@ def test_any_number_of_workers_gives_the_same_snapshot(tmp_path, monkeypatch):
         )
         snapshots.append(result["snapshot"])
     assert set(result["sources"][0]["dropped"]) == {"duplicate", "near_duplicate", "over_cap"}
-    assert (snapshots[0], len(pools)) == (snapshots[1], 3)
+    assert (snapshots[0], len(pools)) == (snapshots[1], 4)

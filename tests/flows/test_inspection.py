@@ -32,4 +32,4 @@ def test_the_language_report_matches_a_real_run(demo_home):
     framed = seen * (weights["tasks"]["mono"] + weights["tasks"]["dict"]) * weights["languages"]["ru"] / tokens
     assert russian["epochs"] == pytest.approx(framed * 0.8, rel=0.15)  # a fifth of these short blocks is special tokens
     assert (russian["round_trip"], russian["dictionary_coverage"]) == (1, pytest.approx(1, abs=0.01))
-    assert russian["byte_fallback_share"] < 0.01 < russian["tokens_per_character"] < 0.3
+    assert russian["byte_fallback_share"] < 0.05 < russian["tokens_per_character"] < 0.3

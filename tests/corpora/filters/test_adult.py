@@ -20,7 +20,7 @@ def test_annotations_words_and_domains(project):
     }
     sources = [
         mono(path, annotation_field="meta.notes", url_field="url"),
-        mono(project.write("zh.txt", ["这有坏词啊", "这很好"]), "zh"),
+        mono(project.write("zh.txt", ["这有坏词啊", "这是naughty words啊", "这很好"]), "zh"),
     ]
     result = project.prepare(sources, filters={"language_id": None, "adult": lists})
     assert [rows(source) for source in result["sources"]] == [["Naughtyish words are no match."], ["这很好"]]

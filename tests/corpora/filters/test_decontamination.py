@@ -25,7 +25,7 @@ def test_held_out_text_is_removed_wherever_it_hides(project):
             )
         ),
         bitext(project.write("b.tsv", [f"La rivière a monté cette nuit.\t{LEAK}", "Un chat.\tA cat."]), ("fr", "en")),
-        mono(project.write("c.txt", [f"It rained all day. {LEAK} We left.", "The river rose, overnighters fled."])),
+        mono(project.write("c.txt", [f"It rained all day. {LEAK} We left.", "The river rose, and we fled."])),
     ]
     found = project.prepare(sources, tasks=[task(project, [(LEAK, "Der Fluss stieg über Nacht.")])])["sources"]
     assert [source["dropped"] for source in found] == [{"contaminated": 2}, {"contaminated": 1}, {"contaminated": 1}]
@@ -64,3 +64,16 @@ def test_unnormalised_training_data_is_matched_and_its_losses_are_reported(proje
     result = project.prepare([], tasks=[task(project, [(leak, "Cafés verkaufen nachts Kaffee.")], train=train)])
     assert result["tasks"][0]["dropped"] == {"bad_utf8": 1, "contaminated": 1}
     assert any("t's training set has 1 unreadable" in warning for warning in result["warnings"])
+
+
+def test_tokenised_and_shouted_copies_go_but_a_japanese_thank_you_stays(project):
+    english = ["He said : we do n't cross the STRASSE at night .", "We cross it by day."]
+    sources = [
+        mono(project.write("a.txt", english)),
+        mono(project.write("b.txt", ["本日はありがとうございます。"]), "ja"),
+    ]
+    held = task(project, [("We don't cross the Straße at night.", "ありがとうございます。")], languages=["en", "ja"])
+    assert [source["dropped"] for source in project.prepare(sources, tasks=[held])["sources"]] == [
+        {"contaminated": 1},
+        {},
+    ]

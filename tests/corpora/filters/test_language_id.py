@@ -57,3 +57,20 @@ def test_a_language_without_a_label_is_kept_and_plan_names_a_model(project):
 def test_a_source_mostly_in_another_language_is_an_error(project, source, found):
     with pytest.raises(UserError, match=f"most of that text is in '{found}'"):
         project.one(source, filters=FILTERS)
+
+
+def test_one_quotation_does_not_condemn_a_document():
+    own, quoted = (
+        "The weather was very nice today, so we went out. " * 40,
+        "Il fait très beau aujourd'hui, donc nous sortons. " * 8,
+    )
+    doubts, _ = LanguageCheck(File(LID, "", ""), LanguageId(), "en").doubts(pl.Series([own + quoted + own, quoted * 5]))
+    assert list(doubts > 0.8) == [False, True]
+
+
+def test_a_dictionary_that_covers_nothing_drops_no_pair(project):
+    sources = [
+        bitext([ntrex("en"), ntrex("ja")], ("en", "ja")),
+        dictionary(project.write("a.txt", ["cat 猫"]), ("en", "ja")),
+    ]
+    assert "misaligned" not in project.prepare(sources, filters=FILTERS)["sources"][0]["dropped"]

@@ -23,4 +23,4 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	for name in batches readers quality corpus scale; do $(BIN)/python -m benchmarks $$name || exit; done
+	for name in batches readers quality corpus scale training decoding; do $(BIN)/python -m benchmarks $$name || exit; done

@@ -1,16 +1,13 @@
 """Running a recipe's steps in this process, without Prefect, for benchmarks and tests."""
 
-import pkgutil
 from pathlib import Path
 from typing import Any
 
 from flows.nodes import FileOf, LocalFile, Node, bound, in_order, resolved
 from flows.request import Request, Until, make_request
 from storage.downloads import Download
-from storage.jobs import build_job
+from storage.jobs import Job
 from storage.listings import Listing, fetch_listing
-from storage.steps import Output, Step
-from storage.workspace import Workspace
 
 
 def build(request: Request, targets: Any) -> Any:
@@ -25,15 +22,10 @@ def build(request: Request, targets: Any) -> Any:
         elif isinstance(node, FileOf):
             results[node] = node.within(results[node.step])
         elif node.stage.job:
-            results[node] = run_job_here(request.workspace, bound(node, results))
+            results[node] = Job.of(request.workspace, bound(node, results)).build()
         else:
             results[node] = request.workspace.run(bound(node, results))
     return resolved(targets, results)
-
-
-def run_job_here(workspace: Workspace, step: Step) -> Output:
-    job = pkgutil.resolve_name(step.stage.function)
-    return build_job(workspace, step.origin(), job, {"settings": step.settings, **step.inputs, **step.context})
 
 
 def run_recipe(recipe: str | Path, home: Path, until: Until = "shards", **options: Any) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +21,7 @@ MAX_SOURCE_TOKENS = 320
 """A longer line is translated in parts, so that its translation has room too."""
 MAX_TARGET_TOKENS = 1020
 BATCH_TOKENS = 1024
+GPU_STREAMS = 4
 _MODEL_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 _LINE_BREAKS = re.compile(r"[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
@@ -58,9 +61,7 @@ class Translator:
             folder = converted_folder(model)
             if not folder.is_dir():
                 convert(model, folder := Path(scratch))
-            self._engine = ctranslate2.Translator(
-                str(folder), device, inter_threads=min(cores(), 8), intra_threads=max(cores() // 8, 1)
-            )
+            self._engine = _engine(folder, device)
 
     def translate(self, lines: Sequence[str]) -> list[str]:
         """One line for each line. An empty one stays empty."""
@@ -72,25 +73,39 @@ class Translator:
         return [_LINE_BREAKS.sub(" ", self._tokenizer.decoder.decode(pieces)).strip() for pieces in translations]
 
     def _search(self, sources: list[list[str]]) -> list[list[str]]:
-        """Sources share a length limit by class of length, so no result depends on what else is in the batch."""
-        classes: dict[int, list[int]] = {}
-        for n, source in enumerate(sources):
-            classes.setdefault(len(source).bit_length(), []).append(n)
         pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
-        for bits, members in classes.items():
+        for members, limit in length_batches(list(map(len, sources))):
             results = self._engine.translate_batch(
                 [self._start + sources[n] + self._end for n in members],
                 target_prefix=[self._prefix] * len(members),
                 beam_size=self._decoding.beam,
                 length_penalty=self._decoding.length_penalty,
-                max_decoding_length=min(3 * 2**bits + 10, MAX_TARGET_TOKENS),
+                max_decoding_length=limit,
                 suppress_sequences=self._banned,
-                max_batch_size=BATCH_TOKENS,
-                batch_type="tokens",
                 asynchronous=True,
             )
             pending |= dict(zip(members, results, strict=True))
         return [pending[n].result().hypotheses[0] for n in range(len(sources))]
+
+
+def length_batches(lengths: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+    """Rows, with the limit for their translations. It goes by class of length, so no result depends on its batch."""
+    order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
+    for bits, group in groupby(order, key=lambda row: lengths[row].bit_length()):
+        rows, size = list(group), max(BATCH_TOKENS >> bits, 1)
+        for first in range(0, len(rows), size):
+            yield rows[first : first + size], min(3 * 2**bits + 10, MAX_TARGET_TOKENS)
+
+
+def _engine(folder: Path, device: str) -> ctranslate2.Translator:
+    if device != "cpu" and ctranslate2.get_cuda_device_count():
+        try:
+            engine = ctranslate2.Translator(str(folder), "cuda", inter_threads=GPU_STREAMS)
+            engine.translate_batch([["</s>"]], target_prefix=[["<s>"]], max_decoding_length=2)
+            return engine
+        except RuntimeError as error:  # it loads cuBLAS at first use, and may need another release than torch brought
+            print(f"CTranslate2 cannot use the GPU ({error}), so it decodes on the CPU.", file=sys.stderr)
+    return ctranslate2.Translator(str(folder), "cpu", inter_threads=min(cores(), 8), intra_threads=max(cores() // 8, 1))
 
 
 def _parts(pieces: list[str]) -> Iterator[list[str]]:

@@ -42,15 +42,13 @@ def finetune(
     schedule = Schedule.of(options, PRESETS[pretrained.facts["size"]].finetuning, pairs.size, tokens)
     model = load_model(pretrained.path)
     maker = BatchMaker([pairs], None, options.seed)
-    objective = Seq2Seq(model, maker, schedule.blocks_per_step, options, Hardware.choose(runtime))
-
-    def validate() -> dict[str, Any]:
-        checker = BatchMaker([held_out], None, seed=0)
-        return objective.measure(checker, [checker.batch(0, held_out.size)])
-
-    facts = Trainer(objective, schedule, options).run(work, runtime, validate if held_out.size else None, select=True)
-    model.config.starts_with_bos, model.config.directions = False, [name]
-    save_model(model, tokenizer.path, folder, tags)
-    convert(folder, converted_folder(folder))
+    hardware = Hardware.choose(runtime, model.config.d_model)
+    objective = Seq2Seq(model, maker, schedule.blocks_per_step, options, hardware, tokens // pairs.size)
+    checker = objective.held_out(BatchMaker([held_out], None, seed=0), held_out.size) if held_out.size else None
+    facts = Trainer(objective, schedule, options, runtime).run(work, checker)
+    if hardware.team.leads:
+        model.config.starts_with_bos, model.config.directions = False, [name]
+        save_model(model, tokenizer.path, folder, tags)
+        convert(folder, converted_folder(folder))
     left_out = packing.parts(train, "train")[1].get(name)
     return {**facts, "pairs": pairs.size, "pairs_too_long": {name: left_out} if left_out else {}}

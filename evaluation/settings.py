@@ -9,7 +9,7 @@ from storage.settings import Settings
 from storage.steps import Stage
 from training.settings import Finetuning
 
-FINETUNE = Stage("finetune", 1, "evaluation.finetuning:finetune", ("torch", "transformers", "ctranslate2"), job=True)
+FINETUNE = Stage("finetune", 2, "evaluation.finetuning:finetune", ("torch", "transformers", "ctranslate2"), job=True)
 EVALUATE = Stage("evaluate", 1, "evaluation.translation:evaluate", ("ctranslate2", "sacrebleu"), job=True)
 PREDICTIONS = "hyp.txt"
 

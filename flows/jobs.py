@@ -6,13 +6,14 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from flows.progress import Update
 from storage.errors import UserError
-from storage.jobs import METRICS, USER_ERROR_STATUS, write_job
+from storage.jobs import METRICS, USER_ERROR_STATUS, Job
 from storage.steps import Output, Step
 from storage.workspace import Workspace
 
@@ -28,8 +29,10 @@ def run_job(workspace: Workspace, step: Step, update: Update) -> Output:
     log = workspace.home / "logs" / f"{work.name}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as scratch, log.open("ab") as output:
-        write_job(job := Path(scratch) / "job.json", workspace, step)
-        command = [sys.executable, "-P", "-m", "storage.jobs", str(job), str(os.getpid())]
+        Job.of(workspace, step).write(job := Path(scratch) / "job.json")
+        runtime = step.context["runtime"]
+        module = "training.launch" if runtime.gpus * runtime.nodes > 1 else "storage.jobs"
+        command = [sys.executable, "-P", "-m", module, str(job), str(os.getpid())]
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )
@@ -79,4 +82,5 @@ def _show(line: str, update: Update) -> None:
         state = f"step {metrics['step']} of {metrics['steps']}"
         if "loss" in metrics:
             state += f", loss {metrics['loss']:.2f}, {metrics['tokens_per_second']:,.0f} tokens/s"
+            state += f", {timedelta(seconds=round(metrics['seconds_left']))} left"
         update(metrics["step"], metrics["steps"], state)

@@ -4,11 +4,12 @@ The job reads plain JSON and appends to `metrics.jsonl` in its work folder. It h
 the lock lasts exactly as long as the work does.
 """
 
-import json
 import pkgutil
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,52 +22,63 @@ from storage.manifests import read_manifest, write_manifest
 from storage.steps import Output, Step
 from storage.workspace import Workspace
 
-METRICS = "metrics.jsonl"
+METRICS, EVENTS = "metrics.jsonl", "events.out.tfevents.0"
 USER_ERROR_STATUS = 3
 """The exit status of a job whose last line of output is a message for the user."""
 
 
-def write_job(path: Path, workspace: Workspace, step: Step) -> None:
-    arguments = to_jsonable_python({"settings": step.settings, **step.inputs, **step.context})
-    write_manifest(
-        path,
-        {
-            "home": str(workspace.home),
-            "function": step.stage.function,
-            "origin": step.origin(),
-            "arguments": arguments,
-        },
-    )
+@dataclass(frozen=True)
+class Job:
+    workspace: Workspace
+    function_name: str
+    origin: dict[str, Any]
+    arguments: dict[str, Any]
+
+    @classmethod
+    def of(cls, workspace: Workspace, step: Step) -> "Job":
+        arguments = to_jsonable_python({"settings": step.settings, **step.inputs, **step.context})
+        return cls(workspace, step.stage.function, step.origin(), arguments)
+
+    @classmethod
+    def read(cls, path: Path) -> "Job":
+        job = read_manifest(path)
+        assert job, f"{path} is not a job file"
+        return cls(Workspace(Path(job["home"])), job["function"], job["origin"], job["arguments"])
+
+    def write(self, path: Path) -> None:
+        where = {"home": str(self.workspace.home), "function": self.function_name}
+        write_manifest(path, {**where, "origin": self.origin, "arguments": self.arguments})
+
+    def function(self) -> Callable[..., Any]:
+        return validate_call(pkgutil.resolve_name(self.function_name))
+
+    def build(self, function: Callable[..., Any] | None = None) -> Output:
+        """`function` stands in for the job's own."""
+
+        def make(folder: Path, work: Path) -> Any:
+            facts = (function or self.function())(folder=folder, work=work, **self.arguments)
+            for name in (METRICS, EVENTS):
+                if (work / name).exists():
+                    shutil.copyfile(work / name, folder / name)
+            return facts
+
+        return self.workspace.build(self.origin, make)
 
 
-def log_metrics(work: Path, **values: Any) -> None:
-    with (work / METRICS).open("a", encoding="utf-8") as file:
-        file.write(json.dumps(values) + "\n")
-
-
-def build_job(
-    workspace: Workspace, origin: dict[str, Any], function: Callable[..., Any], arguments: dict[str, Any]
-) -> Output:
-    def make(folder: Path, work: Path) -> Any:
-        facts = function(folder=folder, work=work, **arguments)
-        if (work / METRICS).exists():
-            shutil.copyfile(work / METRICS, folder / METRICS)
-        return facts
-
-    return workspace.build(origin, make)
+@contextmanager
+def user_errors_as_status() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        print(f"\n{error}", file=sys.stderr)
+        sys.exit(USER_ERROR_STATUS)
 
 
 def main(path: str, parent: str | None = None) -> None:
     if parent:
         stop_with_parent(int(parent))
-    job = read_manifest(Path(path))
-    assert job, f"{path} is not a job file"
-    function = validate_call(pkgutil.resolve_name(job["function"]))
-    try:
-        build_job(Workspace(Path(job["home"])), job["origin"], function, job["arguments"])
-    except UserError as error:
-        print(f"\n{error}", file=sys.stderr)
-        sys.exit(USER_ERROR_STATUS)
+    with user_errors_as_status():
+        Job.read(Path(path)).build()
 
 
 if __name__ == "__main__":

@@ -13,22 +13,21 @@ from torch import Tensor
 
 from storage.manifests import FORMAT_VERSION, written_aside
 
-KEPT = 2
-
 
 class Checkpoints:
-    def __init__(self, work: Path) -> None:
-        self._folder = work / "checkpoints"
-        for leftover in self._folder.glob(".*"):
+    def __init__(self, work: Path, kept: int, writing: bool) -> None:
+        self._folder, self._kept = work / "checkpoints", kept
+        for leftover in self._folder.glob(".*") if writing else ():
             leftover.unlink()
 
     def save(self, step: int, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
         tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-        notes = {"format_version": str(FORMAT_VERSION), "progress": json.dumps(progress), "digest": _digest(tensors)}
+        text = json.dumps(progress)
+        notes = {"format_version": str(FORMAT_VERSION), "progress": text, "digest": _digest(tensors, text)}
         path = self._folder / f"{step:09d}.safetensors"
         with written_aside(path) as aside:
             save_file(tensors, aside, notes)
-        for old in [other for other in self._paths() if other <= path][KEPT:]:
+        for old in [other for other in self._paths() if other <= path][self._kept :]:
             old.unlink()
 
     def latest(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
@@ -37,9 +36,9 @@ class Checkpoints:
             try:
                 with safe_open(path, "pt") as file:
                     tensors, notes = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
-                if notes["digest"] == _digest(tensors):
+                if notes["digest"] == _digest(tensors, notes["progress"]):
                     return tensors, json.loads(notes["progress"])
-            except (SafetensorError, KeyError, ValueError):
+            except (SafetensorError, KeyError, TypeError, ValueError):
                 pass
             print(f"{path} is damaged, so an earlier checkpoint is used.", file=sys.stderr)
         return None
@@ -48,8 +47,8 @@ class Checkpoints:
         return sorted(self._folder.glob("*.safetensors"), reverse=True)
 
 
-def _digest(tensors: dict[str, Tensor]) -> str:
-    digest = xxhash.xxh3_128()
+def _digest(tensors: dict[str, Tensor], progress: str) -> str:
+    digest = xxhash.xxh3_128(progress.encode())
     for name in sorted(tensors):
         digest.update(name.encode())
         digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)

@@ -1,13 +1,27 @@
-"""Choosing the device and the precision."""
+"""Choosing the device, the precision and the fast paths that this machine has."""
 
 import ctypes
+import os
 import platform
-from dataclasses import dataclass
+import shutil
+import time
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 
 import torch
 
 from storage.errors import UserError
+from storage.machine import free_memory
 from training.settings import Runtime
+from training.team import Team
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+MICRO_BATCH_TOKENS = {"cpu": 1_536, "cuda": 65_536}
+"""Beyond these, a larger micro-batch is no faster."""
+MEMORY_SHARE = 0.8
+COMPILED_WIDTH = 512
+"""A narrower model has finished before compiling would repay its minute."""
+VOLTA, AMPERE = (7, 0), (8, 0)
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -16,25 +30,76 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 class Hardware:
     device: torch.device
     dtype: torch.dtype
-    micro_batch_tokens: int
+    compiled: bool = False
+    flash: bool = False
+    """Whether attention can run on unpadded tokens in one kernel."""
+    prefetch: bool = False
+    team: Team = field(default_factory=Team)
 
     @classmethod
-    def choose(cls, runtime: Runtime) -> "Hardware":
-        if runtime.device == "cuda" and not torch.cuda.is_available():
-            raise UserError("`training.device` is cuda, but torch finds no GPU. Set it to auto, or use a GPU node.")
-        if runtime.device != "cpu" and torch.cuda.is_available():
-            device, has_bf16, tokens = "cuda", torch.cuda.is_bf16_supported(including_emulation=False), 16_384
+    def choose(cls, runtime: Runtime, width: int) -> "Hardware":
+        team, device, modern = Team.current(), torch.device("cpu"), False
+        os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # no two micro-batches are alike
+        if uses_gpu(runtime):
+            torch.cuda.set_device(device := torch.device("cuda", team.local_rank))
+            modern = torch.cuda.get_device_capability(device) >= AMPERE
         else:
-            features = torch.cpu.get_capabilities()
-            device, has_bf16, tokens = "cpu", any(map(features.get, ("avx512_bf16", "amx_bf16", "bf16"))), 2_560
             _keep_freed_memory()
-        bf16 = has_bf16 if runtime.precision == "auto" else runtime.precision == "bf16"
-        return cls(
-            torch.device(device), torch.bfloat16 if bf16 else torch.float32, runtime.micro_batch_tokens or tokens
-        )
+        dtype = DTYPES[best_precision(device) if runtime.precision == "auto" else runtime.precision]
+        can_compile = modern and bool(find_spec("triton")) and any(map(shutil.which, ("gcc", "clang")))
+        compiled = can_compile and width >= COMPILED_WIDTH if runtime.compile == "auto" else runtime.compile
+        return cls(device, dtype, compiled, modern and dtype != torch.float32, device.type == "cuda", team)
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    def fitting_tokens(self, bytes_per_token: float, reserved_bytes: float) -> int:
+        """The size of micro-batch for the memory that is free now. It moves by halves, so that it rarely moves."""
+        if self.device.type == "cuda":
+            free = torch.cuda.mem_get_info(self.device)[0]
+        else:
+            free = free_memory() // self.team.local_size
+        tokens = MICRO_BATCH_TOKENS[self.device.type]
+        while tokens > 1 and tokens * bytes_per_token + reserved_bytes > MEMORY_SHARE * free:
+            tokens //= 2
+        return tokens
+
+    def synchronize(self) -> None:
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+
+    def peak_flops(self) -> float:
+        """What the device reaches now on a plain product of matrices."""
+        side, times = 4096 if self.device.type == "cuda" else 512, []
+        matrix = torch.linspace(-1, 1, side**2, device=self.device).view(side, side).to(self.dtype)
+        for _ in range(8):
+            started = time.perf_counter()
+            matrix @ matrix
+            self.synchronize()
+            times.append(time.perf_counter() - started)
+        return 2 * side**3 / min(times)
+
+
+def best_precision(device: torch.device) -> str:
+    if device.type == "cpu":
+        return "bf16" if any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16", "bf16"))) else "fp32"
+    capability = torch.cuda.get_device_capability(device)
+    return "bf16" if capability >= AMPERE else "fp16" if capability >= VOLTA else "fp32"
+
+
+def uses_gpu(runtime: Runtime) -> bool:
+    found = 0 if runtime.device == "cpu" else torch.cuda.device_count()
+    if runtime.device == "cuda" and not found:
+        raise UserError("`training.device` is cuda, but torch finds no GPU. Set it to auto, or use a GPU node.")
+    if runtime.device != "cpu" and runtime.gpus > max(found, 1):
+        raise UserError(f"`training.gpus` is {runtime.gpus}, but torch finds {found}. Lower it, or use another node.")
+    return bool(found) and torch.cuda.is_available()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only the caching allocator has an exception class of its own."""
+    signs = ("can't allocate memory", "not enough memory", "ALLOC_FAILED", "std::bad_alloc")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(sign in str(error) for sign in signs)
 
 
 def _keep_freed_memory() -> None:

@@ -5,132 +5,183 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
-from typing import Any, Protocol
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from storage.errors import UserError
-from storage.jobs import log_metrics
 from training.checkpoints import Checkpoints
+from training.metrics import MetricsLog, summarise
+from training.optimiser import Optimiser
 from training.settings import Optimisation, Runtime
 from training.sizes import Schedule
+from training.steps import Objective, Passes
 
-REPORT_SECONDS = 2.0
-
-Validate = Callable[[], dict[str, Any]]
-"""Measures the model on held-out data. Its `loss` is what model selection minimises."""
-
-
-class Objective(Protocol):
-    model: Any
-
-    def batch(self, step: int) -> Any: ...
-
-    def backward(self, batch: Any) -> None: ...
-
-    def report(self) -> dict[str, Any]:
-        """At least `loss` and `tokens`, since the last report."""
+MIN_REPORT_SECONDS, MAX_REPORT_SECONDS = 2.0, 60.0
+REPORTS = 200
+"""Between those bounds, the time from one report to the next is this part of the time so far."""
 
 
 class Trainer:
-    def __init__(self, objective: Objective, schedule: Schedule, settings: Optimisation) -> None:
-        self.objective, self.schedule, self.settings = objective, schedule, settings
-        self.weights: dict[str, Tensor] = dict(objective.model.named_parameters())
-        self.optimizer = torch.optim.AdamW(
-            self.weights.values(),
-            betas=settings.betas,
-            eps=settings.epsilon,
-            weight_decay=settings.weight_decay,
-            fused=True,
-        )
-        self.step = 0
+    def __init__(self, objective: Objective, schedule: Schedule, settings: Optimisation, runtime: Runtime) -> None:
+        self.objective, self.schedule, self.settings, self.runtime = objective, schedule, settings, runtime
+        self.team = objective.hardware.team
+        self.optimiser = Optimiser(objective.model, settings, objective.hardware)
+        self.passes = Passes(objective, runtime.micro_batch_tokens)
+        self.step, self.seconds = 0, 0.0
         self.validation: dict[str, Any] | None = None
-        """That of the best weights when selecting, else the latest."""
+        """That of the best weights."""
         self.best: dict[str, Tensor] = {}
+        self._clock = time.monotonic()
 
-    def take_step(self) -> None:
-        torch.manual_seed(self.settings.seed * 2_654_435_761 + self.step)
-        self.optimizer.param_groups[0]["lr"] = self.schedule.rate(self.step)
-        self.objective.backward(self.objective.batch(self.step))
-        if self.settings.clip_norm:
-            torch.nn.utils.clip_grad_norm_(self.weights.values(), self.settings.clip_norm, foreach=True)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+    @property
+    def place(self) -> float:
+        """In the schedule: the step, or further on if that share of the hours has passed."""
+        hours = self.settings.hours
+        return max(self.step, self.schedule.steps * min(self.seconds / (3600 * hours), 1) if hours else 0)
+
+    def take_step(self, stop: Callable[[], bool] = lambda: False) -> tuple[Tensor | None, bool]:
+        """The team's tally, unless a stop came too early for the step to count, and whether any rank is to stop."""
+        rate, tally = self.schedule.rate(self.place), self.passes.run(self.step, self._begin, stop)
+        before, self._clock = self._clock, time.monotonic()
+        news = [tally is None, stop(), (self._clock - before) * self.team.leads]
+        unfinished, stopping, seconds = self.team.add_up(torch.tensor(news, dtype=torch.float64)).tolist()
+        if tally is None or unfinished:
+            return None, True
+        self.seconds += seconds
+        self.optimiser.update(rate, self.team.add_up(tally)[1].sum())
         self.step += 1
+        return tally, bool(stopping)
 
-    def run(self, work: Path, runtime: Runtime, validate: Validate | None, *, select: bool) -> dict[str, Any]:
-        """Train to the end, from the newest checkpoint. With `select`, the weights end as those that validated best."""
-        checkpoints, steps = Checkpoints(work), self.schedule.steps
-        if latest := checkpoints.latest():
-            self._restore(*latest)
-        log_metrics(work, step=self.step, steps=steps)
-        reported = saved = time.monotonic()
-        with _stop_requests() as stop:
-            while self.step < steps:
-                self.take_step()
-                now, stopping = time.monotonic(), stop.is_set()
-                validating = self.step * self.settings.validations % steps < self.settings.validations
-                saving = stopping or now - saved > 60 * runtime.checkpoint_minutes
-                saving = saving or (runtime.checkpoint_steps is not None and self.step % runtime.checkpoint_steps == 0)
-                if validating or saving or now - reported > REPORT_SECONDS:
-                    metrics = self.objective.report()
-                    self._require_finite(metrics["loss"], weights_too=saving or self.step == steps)
-                    metrics["tokens_per_second"] = metrics["tokens"] / (time.monotonic() - reported)
-                    if validating and validate:
-                        metrics["validation"] = self._validate(validate, select)
-                    log_metrics(work, step=self.step, steps=steps, rate=self.schedule.rate(self.step - 1), **metrics)
-                    if saving:
-                        checkpoints.save(self.step, self._state(), {"step": self.step, "validation": self.validation})
-                        saved = time.monotonic()
-                    reported = time.monotonic()
+    def run(self, work: Path, held_out: Objective | None) -> dict[str, Any]:
+        """Train to the end, from the newest checkpoint. The weights end as those with the lowest held-out loss."""
+        checkpoints, steps = Checkpoints(work, self.runtime.checkpoints_kept, self.team.leads), self.schedule.steps
+        self._restore(checkpoints)
+        with ExitStack() as stack:
+            log = stack.enter_context(MetricsLog(work, self.step)).add if self.team.leads else lambda **_: None
+            log(step=self.step, steps=steps)
+            stop = stack.enter_context(_stop_requests())
+            meter, saved, self._clock = _Meter(self), self.seconds, time.monotonic()
+            while (place := self.place) < steps:
+                tally, stopping = self.take_step(stop.is_set)
+                meter.add(tally)
+                validating = tally is not None and self._validations(self.place) > self._validations(place)
+                every = self.runtime.checkpoint_steps
+                saving = stopping or self.seconds - saved > 60 * self.runtime.checkpoint_minutes
+                saving = saving or (every is not None and self.step % every == 0)
+                if meter.tally is not None and (validating or saving or meter.is_due()):
+                    metrics = meter.read()
+                    self._require_finite(metrics["loss"], weights_too=saving or validating)
+                    if validating and held_out:
+                        metrics["validation"] = self._validate(held_out)
+                    log(step=self.step, steps=steps, rate=self.schedule.rate(place), **metrics)
+                if saving:
+                    self._save(checkpoints)
+                    saved = self.seconds
+                if validating or saving:
+                    meter.skip_pause()
                 if stopping:
+                    self.team.add_up(torch.zeros(1))  # a rank that left early would have the leader ended mid-write
                     sys.exit(128 + signal.SIGTERM)
-        self._set_weights(self.best)
-        return {"steps": steps, "blocks_per_step": self.schedule.blocks_per_step, "validation": self.validation}
+        for name, weight in self.best.items():
+            self.optimiser.weights[name].detach().copy_(weight)
+        facts = {"steps": self.step, "planned_steps": steps, "blocks_per_step": self.schedule.blocks_per_step}
+        return {**facts, "validation": self.validation}
 
-    def _validate(self, validate: Validate, select: bool) -> dict[str, Any]:
-        result = {**validate(), "step": self.step}
-        if not select or self.validation is None or result["loss"] < self.validation["loss"]:
+    def _begin(self) -> Tensor | None:
+        torch.manual_seed(
+            int(np.random.SeedSequence([self.settings.seed, self.step, self.team.rank]).generate_state(1)[0])
+        )
+        self.optimiser.gradient.zero_()
+        return self.optimiser.loss_scale()
+
+    def _validations(self, place: float) -> float:
+        return place * self.settings.validations // self.schedule.steps
+
+    @torch.no_grad()
+    def _validate(self, held_out: Objective) -> dict[str, Any]:
+        tally = Passes(held_out, self.passes.micro_tokens).run(0)
+        assert tally is not None
+        result = {**summarise(self.team.add_up(tally), held_out.names), "step": self.step}
+        self._require_finite(result["loss"], weights_too=False)
+        if self.validation is None or result["loss"] < self.validation["loss"]:
             self.validation = result
-            if select:
-                self.best = {name: weight.detach().to("cpu", copy=True) for name, weight in self.weights.items()}
+            if self.team.leads:
+                self.best = {name: weight.to("cpu", copy=True) for name, weight in self.optimiser.weights.items()}
         return result
 
     def _require_finite(self, loss: float, weights_too: bool) -> None:
-        if not math.isfinite(loss) or (weights_too and not all(w.isfinite().all() for w in self.weights.values())):
+        weights = self.optimiser.weights.values() if weights_too else ()
+        if not (math.isfinite(loss) and all(weight.detach().sum().isfinite() for weight in weights)):
             raise UserError(
                 f"The loss was no longer finite by step {self.step}; the last good checkpoint is untouched. "
                 "Lower `learning_rate`, or raise `warmup_share`."
             )
 
-    def _state(self) -> dict[str, Tensor]:
-        state = {f"best/{name}": weight for name, weight in self.best.items()}
-        for name, weight in self.weights.items():
-            state[f"model/{name}"] = weight
-            state |= {f"{key}/{name}": value for key, value in self.optimizer.state[weight].items()}
-        return state
+    def _save(self, checkpoints: Checkpoints) -> None:
+        if self.team.leads:
+            tensors = self.optimiser.tensors() | {f"best/{name}": weight for name, weight in self.best.items()}
+            progress = {"step": self.step, "seconds": self.seconds, "validation": self.validation}
+            checkpoints.save(self.step, tensors, {**progress, "scaling": self.optimiser.scaling()})
 
-    def _restore(self, state: dict[str, Tensor], progress: dict[str, Any]) -> None:
-        groups: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in state.items():
-            group, _, name = key.partition("/")
-            groups.setdefault(group, {})[name] = tensor.clone()
-        self._set_weights(groups.pop("model"))
-        self.best, self.step, self.validation = groups.pop("best", {}), progress["step"], progress["validation"]
-        moments = {
-            n: {key: group[name] for key, group in groups.items() if name in group}
-            for n, name in enumerate(self.weights)
+    def _restore(self, checkpoints: Checkpoints) -> None:
+        if latest := checkpoints.latest():
+            tensors, progress = latest
+            self.optimiser.restore(tensors, progress["scaling"])
+            self.best = {name[5:]: weight.clone() for name, weight in tensors.items() if name.startswith("best/")}
+            self.step, self.seconds, self.validation = progress["step"], progress["seconds"], progress["validation"]
+        steps = self.team.add_up(torch.tensor([self.step, self.step**2])).tolist()
+        if steps != [self.team.size * self.step, self.team.size * self.step**2]:
+            raise UserError("The nodes see different checkpoints. Give them one workspace, on a shared file system.")
+
+
+class _Meter:
+    """What happened since the last report. Only reading it waits for the device."""
+
+    def __init__(self, trainer: Trainer) -> None:
+        self._trainer, objective = trainer, trainer.objective
+        self._ceiling = objective.hardware.peak_flops() * trainer.team.size / objective.flops_per_token()
+        self._first = trainer.place, trainer.seconds
+        self._restart()
+
+    def _restart(self) -> None:
+        self.tally: Tensor | None = None
+        self._reported, self._waited = self._trainer.seconds, self._trainer.passes.waited
+        self.skip_pause()
+
+    def skip_pause(self) -> None:
+        self._started = time.monotonic()
+
+    def add(self, tally: Tensor | None) -> None:
+        if tally is not None:
+            self.tally = tally if self.tally is None else self.tally + tally
+
+    def is_due(self) -> bool:
+        """By the team's clock, so that all ranks agree."""
+        now = self._trainer.seconds
+        return now - self._reported > min(max(now / REPORTS, MIN_REPORT_SECONDS), MAX_REPORT_SECONDS)
+
+    def read(self) -> dict[str, Any]:
+        trainer = self._trainer
+        assert self.tally is not None
+        metrics = summarise(self.tally, trainer.objective.names)
+        seconds, (place, began) = time.monotonic() - self._started, self._first
+        metrics |= {
+            "tokens_per_second": metrics["tokens"] / seconds,
+            "utilisation": metrics["tokens"] / seconds / self._ceiling,
+            "waiting_share": (trainer.passes.waited - self._waited) / seconds,
+            "seconds_left": (trainer.schedule.steps - trainer.place)
+            * (trainer.seconds - began)
+            / (trainer.place - place),
+            "micro_batch_tokens": trainer.passes.micro_tokens,
         }
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
-
-    @torch.no_grad()
-    def _set_weights(self, values: dict[str, Tensor]) -> None:
-        for name, value in values.items():
-            self.weights[name].copy_(value)
+        self._restart()
+        return metrics
 
 
 @contextmanager

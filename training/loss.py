@@ -1,55 +1,78 @@
 """Cross-entropy that never holds all the logits: each chunk's gradient is made while its logits are at hand."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-MIN_CHUNK_ROWS = 512
+from training.forward import compiled
+from training.hardware import Hardware
+
+MIN_CHUNK_ROWS = 768
 """Each chunk reads and writes the whole weight gradient, which fewer rows would not repay."""
-CHUNK_LOGITS = {"cpu": 2**20, "cuda": 2**28}
+CHUNK_LOGITS = {"cpu": 2**20, "cuda": 2**29}
+WIDENED_LOGITS = {"cpu": 2**21, "cuda": 2**26}
+"""How many 16-bit logits are turned into 32 bits at a time. On a CPU they then stay in the cache."""
 
 
-def chunked_cross_entropy(
-    hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float = 0.0, dtype: torch.dtype = torch.float32
-) -> tuple[Tensor, Tensor]:
-    """The summed, smoothed loss of `hidden @ weight.T` computed in `dtype`, and each row's plain loss."""
-    with torch.autocast(hidden.device.type, enabled=False):
-        return _ChunkedCrossEntropy.apply(hidden, weight, labels, smoothing, dtype, torch.is_grad_enabled())
+def chunk_rows(size: int, device: str) -> int:
+    return max(MIN_CHUNK_ROWS, CHUNK_LOGITS[device] // size)
 
 
-class _ChunkedCrossEntropy(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float, dtype: torch.dtype, learning: bool
-    ) -> tuple[Tensor, Tensor]:
-        size = len(weight)
-        rows = max(MIN_CHUNK_ROWS, CHUNK_LOGITS[hidden.device.type] // size)
-        inputs, matrix = hidden.to(dtype), weight.to(dtype)
-        plain = torch.empty(len(labels), device=hidden.device)
-        total = plain.new_zeros(())
-        if learning:
-            ctx.gradients = hidden_gradient, weight_gradient = torch.empty_like(hidden), torch.zeros_like(weight)
-        for start in range(0, len(labels), rows):
-            chunk, wanted = inputs[start : start + rows], labels[start : start + rows, None]
-            logs = torch.log_softmax(chunk @ matrix.T, -1, dtype=torch.float32)  # [rows, size]
-            plain[start : start + rows] = -logs.gather(1, wanted)[:, 0]
-            if smoothing:
-                total -= smoothing / size * logs.sum()
-            if not learning:
-                continue
-            slope = logs.exp_().sub_(smoothing / size) if smoothing else logs.exp_()
-            slope = slope.scatter_add_(1, wanted, slope.new_full(wanted.shape, smoothing - 1)).to(dtype)
-            hidden_gradient[start : start + rows] = slope @ matrix
-            if dtype == weight.dtype:
-                weight_gradient.addmm_(slope.T, chunk)
-            else:
-                weight_gradient += slope.T @ chunk
-        ctx.mark_non_differentiable(plain)
-        return total + (1 - smoothing) * plain.sum(), plain
+def cross_entropy(
+    hidden: Tensor,
+    weight: Tensor,
+    labels: Tensor,
+    hardware: Hardware,
+    smoothing: float = 0,
+    scale: Tensor | None = None,
+) -> Tensor:
+    """Each row's loss for the logits `hidden @ weight.T`.
 
-    @staticmethod
-    def backward(ctx: Any, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        hidden_gradient, weight_gradient = ctx.gradients
-        del ctx.gradients
-        return hidden_gradient.mul_(scale), weight_gradient.mul_(scale), None, None, None, None
+    If `hidden` has a history, the gradient of their sum, times `scale`, goes to `weight.grad` and back along it.
+    """
+    learning, dtype, most = hidden.requires_grad, hardware.dtype, chunk_rows(len(weight), hardware.device.type)
+    slopes = compiled(_fused_slopes) if hardware.compiled else _slopes
+    chunks, losses, gradients = -(-len(labels) // most), [], []
+    with torch.no_grad():
+        matrix = weight.to(dtype)
+        room = matrix.new_empty(most, len(matrix))  # always one size, so that the allocator finds the same place again
+        for chunk, wanted in zip(hidden.to(dtype).tensor_split(chunks), labels.tensor_split(chunks), strict=True):
+            loss, slope = slopes(torch.mm(chunk, matrix.T, out=room[: len(chunk)]), wanted[:, None], smoothing, scale)
+            losses.append(loss[:, 0])
+            if learning:
+                assert weight.grad is not None
+                gradients.append(slope @ matrix)
+                if dtype == weight.dtype:
+                    weight.grad.addmm_(slope.T, chunk)
+                else:
+                    weight.grad += slope.T @ chunk
+            del slope
+        del room, matrix
+    if learning:
+        hidden.backward(torch.cat(gradients).to(hidden.dtype))
+    return torch.cat(losses)
+
+
+def _slopes(logits: Tensor, labels: Tensor, smoothing: float, scale: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The losses, and their gradient in the logits' place, in as few passes as torch's own kernels allow."""
+    size, losses = logits.shape[1], []
+    rows = len(logits) if logits.dtype == torch.float32 else max(WIDENED_LOGITS[logits.device.type] // size, 1)
+    for part, wanted in zip(logits.split(rows), labels.split(rows), strict=True):
+        values = part.float()
+        lead = smoothing * (values.gather(1, wanted) - values.mean(1, keepdim=True)) if smoothing else 0
+        torch.softmax(values, -1, out=values)
+        losses.append(lead - values.gather(1, wanted).clamp_min(torch.finfo(values.dtype).tiny).log())
+        if smoothing:
+            values -= smoothing / size
+        values.scatter_add_(1, wanted, values.new_full(wanted.shape, smoothing - 1))
+        part.copy_(values if scale is None else values.mul_(scale))
+    return torch.cat(losses), logits
+
+
+def _fused_slopes(logits: Tensor, labels: Tensor, smoothing: float, scale: Tensor | None) -> tuple[Tensor, Tensor]:
+    """The same as one formula, which the compiler turns into a kernel that stores nothing in 32 bits."""
+    values, size = logits.float(), logits.shape[1]
+    total = values.logsumexp(1, keepdim=True)
+    losses = total - (1 - smoothing) * logits.gather(1, labels).float() - smoothing * values.mean(1, keepdim=True)
+    wanted = torch.arange(size, device=logits.device) == labels
+    slope = (values - total).exp() - smoothing / size - (1 - smoothing) * wanted
+    return losses, (slope if scale is None else slope * scale).to(logits.dtype)

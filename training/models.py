@@ -12,25 +12,18 @@ from transformers.utils import logging
 from corpora.vocabulary import BOS, EOS, PAD, TOKENIZER_FILES, Vocabulary
 from training.batches.maker import MAX_POSITIONS
 from training.settings import ModelSettings
-from training.sizes import Preset
-
-HEAD_WIDTH = 64
+from training.sizes import Preset, Shape
 
 logging.disable_progress_bar()
 
 
 def new_model(settings: ModelSettings, preset: Preset, vocabulary: Vocabulary, seed: int) -> Any:
-    width = settings.width or preset.width
-    shape = {
-        "layers": settings.layers or preset.layers,
-        "attention_heads": settings.heads
-        or max(n for n in range(1, max(width // HEAD_WIDTH, 1) + 1) if width % n == 0),
-        "ffn_dim": settings.feed_forward or 4 * width,
-    }
+    shape = Shape.of(settings, preset)
+    stack = {"layers": shape.layers, "attention_heads": shape.heads, "ffn_dim": shape.feed_forward}
     config = MBartConfig(
         vocab_size=vocabulary.size,
-        d_model=width,
-        **{f"{stack}_{key}": value for stack in ("encoder", "decoder") for key, value in shape.items()},
+        d_model=shape.width,
+        **{f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in stack.items()},
         max_position_embeddings=MAX_POSITIONS,
         scale_embedding=True,
         normalize_before=True,  # MBart always does; CTranslate2's converter needs to be told

@@ -18,6 +18,7 @@ from training.seq2seq import Seq2Seq
 from training.settings import PretrainSettings, Runtime
 from training.sizes import PRESETS, Schedule, choose_size, planned_tokens
 from training.streams import Packing, load_noise, pretraining_streams, replacement_rates, require_blocks
+from training.team import Team
 
 VALIDATION_STEPS = 16
 MAX_VALIDATION_BLOCKS = 2048
@@ -46,14 +47,16 @@ def pretrain(
     if settings.objectives:
         packing = Packing(work, options.block_tokens or PRESETS[size].block_tokens, options.max_sentences)
         data = load_data(settings, packing, tokenizer, sources, lexicon)
-        schedule = Schedule.of(options, PRESETS[size].pretraining, *_epoch(packing, sources))
-        objective = Seq2Seq(model, data.train, schedule.blocks_per_step, options, Hardware.choose(runtime))
-        blocks = min(VALIDATION_STEPS * schedule.blocks_per_step, MAX_VALIDATION_BLOCKS)
-        valid = data.valid
-        validate = (lambda: objective.measure(valid, [valid.batch(0, blocks)])) if valid else None
-        facts |= data.facts | Trainer(objective, schedule, options).run(work, runtime, validate, select=False)
-    model.config.starts_with_bos = bool(settings.objectives)
-    save_model(model, tokenizer.path, folder)
+        blocks, tokens = _epoch(packing, sources)
+        schedule = Schedule.of(options, PRESETS[size].pretraining, blocks, tokens)
+        hardware = Hardware.choose(runtime, model.config.d_model)
+        objective = Seq2Seq(model, data.train, schedule.blocks_per_step, options, hardware, tokens // blocks)
+        checked = min(VALIDATION_STEPS * schedule.blocks_per_step, MAX_VALIDATION_BLOCKS)
+        held_out = objective.held_out(data.valid, checked) if data.valid else None
+        facts |= data.facts | Trainer(objective, schedule, options, runtime).run(work, held_out)
+    if Team.current().leads:
+        model.config.starts_with_bos = bool(settings.objectives)
+        save_model(model, tokenizer.path, folder)
     return facts
 
 

@@ -1,76 +1,101 @@
 """The sequence-to-sequence loss, which serves all three objectives and translation: they differ only in batches."""
 
-from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from training.batches.maker import Batch, BatchMaker
-from training.forward import Forward, Packed, shifted
+from training.attention import Packed, group_cuts
+from training.batches.maker import Batch, BatchMaker, Sequences
+from training.forward import Forward
 from training.hardware import Hardware
-from training.loss import chunked_cross_entropy
+from training.loss import chunk_rows, cross_entropy
 from training.settings import Optimisation
+from training.sizes import Shape
+
+MAX_FLASH_HEAD_WIDTH = 128
 
 
-class Tally:
-    """Losses and counts by stream. The losses stay on the device until they are reported."""
-
-    def __init__(self, maker: BatchMaker, device: torch.device) -> None:
-        self._names = [stream.name for stream in maker.streams]
-        self._losses = torch.zeros(len(self._names), dtype=torch.float64, device=device)
-        self._tokens = np.zeros(len(self._names), np.int64)
-
-    def add(self, batch: Batch, losses: Tensor) -> None:
-        streams = np.repeat(batch.streams, np.diff(batch.target.offsets))
-        self._losses.index_add_(0, torch.from_numpy(streams).to(losses.device, non_blocking=True), losses.double())
-        self._tokens += np.bincount(streams, minlength=len(self._names))
-
-    def report(self) -> dict[str, Any]:
-        """Nats for each target token since the last report."""
-        losses, tokens = self._losses.tolist(), self._tokens.tolist()
-        self._losses.zero_()
-        self._tokens[:] = 0
-        each = {name: loss / count for name, loss, count in zip(self._names, losses, tokens, strict=True) if count}
-        return {"loss": sum(losses) / sum(tokens), "losses": each, "tokens": sum(tokens)}
+class Micro(NamedTuple):
+    source: Packed
+    inputs: Packed
+    labels: Tensor
+    streams: Tensor
+    """Of each label."""
 
 
+@dataclass(frozen=True)
 class Seq2Seq:
-    def __init__(
-        self, model: Any, maker: BatchMaker, blocks_per_step: int, settings: Optimisation, hardware: Hardware
-    ) -> None:
-        self.model = model.to(hardware.device)
-        self._maker, self._blocks, self._settings, self._hardware = maker, blocks_per_step, settings, hardware
-        self._tally = Tally(maker, hardware.device)
+    model: Any
+    maker: BatchMaker
+    blocks_per_step: int
+    settings: Optimisation
+    hardware: Hardware
+    block_tokens: int
+    """A block's usual length, for estimates."""
 
-    def batch(self, step: int) -> Batch:
-        return self._maker.batch(step * self._blocks, self._blocks)
+    @property
+    def names(self) -> list[str]:
+        return [stream.name for stream in self.maker.streams]
 
-    def backward(self, batch: Batch) -> None:
-        """Add the gradient of the loss, averaged over the whole step's target tokens."""
-        forward = Forward(self.model.model, self._settings.dropout, self._settings.attention_dropout)
-        for micro in batch.split(self._hardware.micro_batch_tokens):
-            total, losses = self._losses(forward, micro, self._settings.label_smoothing)
-            (total / len(batch.target.tokens)).backward()
-            self._tally.add(micro, losses)
+    @property
+    def shape(self) -> Shape:
+        config = self.model.config
+        return Shape(config.encoder_layers, config.d_model, config.encoder_attention_heads, config.encoder_ffn_dim)
 
-    def report(self) -> dict[str, Any]:
-        return self._tally.report()
+    def flops_per_token(self) -> float:
+        return self.shape.flops_per_token(self.model.config.vocab_size, self.block_tokens)
 
-    @torch.no_grad()
-    def measure(self, maker: BatchMaker, batches: Iterable[Batch]) -> dict[str, Any]:
-        """The loss without dropout or smoothing."""
-        tally = Tally(maker, self._hardware.device)
-        for batch in batches:
-            for micro in batch.split(self._hardware.micro_batch_tokens):
-                tally.add(micro, self._losses(Forward(self.model.model), micro, 0.0)[1])
-        return tally.report()
+    def memory_needs(self) -> tuple[float, float]:
+        shape, size, device = self.shape, self.model.config.vocab_size, self.hardware.device.type
+        scores = 3 * shape.heads * self.block_tokens if device == "cpu" else 0
+        values = shape.layers * ((20 * shape.width + 4 * shape.feed_forward + scores) * self.hardware.dtype.itemsize)
+        return values + shape.layers * 40 * shape.width, size * (8 * chunk_rows(size, device) + 4 * shape.width)
 
-    def _losses(self, forward: Forward, batch: Batch, smoothing: float) -> tuple[Tensor, Tensor]:
-        device = self._hardware.device
-        source, inputs = Packed.of(batch.source, device), Packed.of(shifted(batch.target), device)
-        labels = torch.from_numpy(batch.target.tokens.astype(np.int64)).to(device, non_blocking=True)
-        with self._hardware.autocast():
-            hidden = forward.decode(inputs, forward.encode(source), source)
-        return chunked_cross_entropy(hidden, self.model.lm_head.weight, labels, smoothing, self._hardware.dtype)
+    def held_out(self, maker: BatchMaker, blocks: int) -> "Seq2Seq":
+        """The same loss on other data, without dropout or smoothing. Its step 0 is the first `blocks` blocks."""
+        plain = Optimisation(dropout=0, attention_dropout=0, label_smoothing=0)
+        eager = replace(self.hardware, compiled=False)
+        return replace(self, maker=maker, blocks_per_step=blocks, settings=plain, hardware=eager)
+
+    def prepare(self, step: int, micro_tokens: int) -> list[Micro]:
+        first, count = self.hardware.team.share(step * self.blocks_per_step, self.blocks_per_step)
+        return self.micro_batches(self.maker.batch(first, count), micro_tokens) if count else []
+
+    def micro_batches(self, batch: Batch, micro_tokens: int) -> list[Micro]:
+        """Even ones of about `micro_tokens` at most, each of rows that are close in length."""
+        lengths = np.maximum(np.diff(batch.source.offsets), np.diff(batch.target.offsets))
+        order = np.argsort(-lengths, kind="stable")
+        ends = np.cumsum(lengths[order])
+        marks = np.linspace(0, ends[-1], -(-ends[-1] // micro_tokens) + 1)
+        head_width = self.shape.width // self.shape.heads
+        flash = self.hardware.flash and head_width % 8 == 0 and head_width <= MAX_FLASH_HEAD_WIDTH
+        micros = []
+        for first, end in pairwise(np.unique(np.searchsorted(ends, marks, side="right"))):
+            rows = order[first:end]
+            source, target = batch.source.take(rows), batch.target.take(rows)
+            cuts = [] if flash else group_cuts(lengths[rows], self.hardware.device.type)
+            streams = np.repeat(batch.streams[rows], np.diff(target.offsets))
+            labels = torch.from_numpy(target.tokens.astype(np.int64))
+            micros.append(
+                Micro(Packed.of(source, cuts), Packed.of(shifted(target), cuts), labels, torch.from_numpy(streams))
+            )
+        return micros
+
+    def losses(self, micro: Micro, scale: Tensor | None) -> tuple[Tensor, Tensor]:
+        settings, hardware = self.settings, self.hardware
+        forward = Forward(self.model.model, settings.dropout, settings.attention_dropout, hardware.compiled)
+        with hardware.autocast():
+            hidden = forward.decode(micro.inputs, forward.encode(micro.source), micro.source)
+        weight = self.model.lm_head.weight
+        return cross_entropy(hidden, weight, micro.labels, hardware, settings.label_smoothing, scale), micro.streams
+
+
+def shifted(target: Sequences) -> Sequences:
+    """The decoder's input: each target with its last token, the language tag, moved to the front."""
+    tokens = np.roll(target.tokens, 1)
+    tokens[target.offsets[:-1]] = target.tokens[target.offsets[1:] - 1]
+    return Sequences(tokens, target.offsets)

@@ -8,7 +8,7 @@ from corpora.settings import Sampling
 from storage.settings import Settings, Share
 from storage.steps import Stage
 
-PRETRAIN = Stage("pretrain", 1, "training.pretraining:pretrain", ("torch", "transformers"), job=True)
+PRETRAIN = Stage("pretrain", 2, "training.pretraining:pretrain", ("torch", "transformers"), job=True)
 COVERAGE = Stage("coverage", 1, "training.previews:measure_coverage")
 
 Objective = Literal["mono", "dict", "bitext"]
@@ -43,6 +43,8 @@ class Optimisation(Settings):
     steps: PositiveInt | None = None
     max_epochs: PositiveFloat = 20
     """Limits the default number of steps."""
+    hours: PositiveFloat | None = None
+    """Of training, over all resumes. The schedule is squeezed to end within them."""
     blocks_per_step: PositiveInt | None = None
     learning_rate: PositiveFloat | None = None
     warmup_share: Share = 0.1
@@ -102,8 +104,32 @@ class Runtime(Settings):
     """How jobs run. Changing these recomputes nothing."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """`auto` is bf16 where the hardware computes in it."""
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    """`auto` is bf16 where the hardware computes in it, and fp16 on older GPUs."""
+    compile: Literal["auto"] | bool = "auto"
     micro_batch_tokens: PositiveInt | None = None
+    """By default as many as fit."""
+    gpus: Annotated[int, Field(ge=1, le=64)] = 1
+    """On each node. With `device: cpu`, processes."""
+    nodes: PositiveInt = 1
+    node: Annotated[int, Field(ge=0)] = 0
+    """Which of them this is."""
+    leader: Annotated[str, Field(pattern=r"^[\w.-]+:\d+$")] | None = None
+    """Node 0, as `host:port`."""
     checkpoint_minutes: PositiveFloat = 15
     checkpoint_steps: PositiveInt | None = None
+    checkpoints_kept: Annotated[int, Field(ge=2)] = 3
+
+    @model_validator(mode="after")
+    def _nodes_can_meet(self) -> Self:
+        if self.node >= self.nodes:
+            raise ValueError(f"`node` counts from 0, so it must be below `nodes`, which is {self.nodes}.")
+        if self.nodes > 1 and not self.leader:
+            raise ValueError("several `nodes` need `leader`: the first one's name and a free port, as in gpu01:29500.")
+        return self
+
+    def on_one_node(self) -> "Runtime":
+        return self.model_copy(update={"nodes": 1, "node": 0})
+
+    def on_one_device(self) -> "Runtime":
+        return self.on_one_node().model_copy(update={"gpus": 1})

@@ -7,6 +7,8 @@ from typing import Any
 
 from training.settings import ModelSettings, Optimisation, Pretraining, Size
 
+HEAD_WIDTH = 64
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -43,6 +45,28 @@ def choose_size(settings: ModelSettings, tokens: int) -> Size:
 
 
 @dataclass(frozen=True)
+class Shape:
+    layers: int
+    width: int
+    heads: int
+    feed_forward: int
+
+    @classmethod
+    def of(cls, settings: ModelSettings, preset: Preset) -> "Shape":
+        width = settings.width or preset.width
+        heads = settings.heads or max(n for n in range(1, max(width // HEAD_WIDTH, 1) + 1) if width % n == 0)
+        return cls(settings.layers or preset.layers, width, heads, settings.feed_forward or 4 * width)
+
+    def weights(self, vocabulary: int) -> int:
+        """Those of the matrices that each token is multiplied by, which is nearly all."""
+        return self.width * (self.layers * (12 * self.width + 4 * self.feed_forward) + vocabulary)
+
+    def flops_per_token(self, vocabulary: int, block_tokens: int) -> int:
+        """Forward and backward, for each target token, with a source as long as the target."""
+        return 6 * self.weights(vocabulary) + 30 * self.layers * self.width * block_tokens
+
+
+@dataclass(frozen=True)
 class Schedule:
     steps: int
     blocks_per_step: int
@@ -58,11 +82,11 @@ class Schedule:
             steps, per_step, settings.learning_rate or budget.learning_rate, round(settings.warmup_share * steps)
         )
 
-    def rate(self, step: int) -> float:
+    def rate(self, step: float) -> float:
         """For steps counted from 0."""
         if step < self.warmup_steps:
-            return self.learning_rate * (step + 1) / self.warmup_steps
-        return self.learning_rate * (self.steps - step) / (self.steps - self.warmup_steps)
+            return self.learning_rate * min(step + 1, self.warmup_steps) / self.warmup_steps
+        return self.learning_rate * (self.steps - step) / max(self.steps - self.warmup_steps, 1)
 
 
 def planned_tokens(model: ModelSettings, settings: Pretraining, sources: Sequence[Mapping[str, Any]]) -> int:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,65 +7,107 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from corpora.vocabulary import PAD, Vocabulary
-from training import loss
-from training.batches.maker import Batch, Sequences, Stream
-from training.forward import dropout
+from tests.training.support import GivenRows, needs_gpu
+from training import attention, forward, loss
 from training.hardware import Hardware
+from training.loop import Trainer
+from training.metrics import summarise
 from training.models import new_model
+from training.optimiser import Optimiser
 from training.seq2seq import Seq2Seq
-from training.settings import ModelSettings, Optimisation
-from training.sizes import PRESETS
+from training.settings import ModelSettings, Optimisation, Pretraining, Runtime
+from training.sizes import PRESETS, Schedule, Shape
+from training.steps import Passes
+
+CPU = torch.device("cpu")
+TOLERANCES = {torch.float32: 1e-4, torch.bfloat16: 0.06, torch.float16: 0.01}
 
 
-class OneStream:
-    streams = (Stream("s", 1, [], 0, 0),)
-
-
-def gradients(model):
-    found = {name: weight.grad.clone() for name, weight in model.named_parameters()}
-    model.zero_grad()
-    return found
-
-
-@pytest.mark.parametrize("smoothing", [0.0, 0.2])
-@pytest.mark.parametrize(("longest", "micro_batch"), [(20, 10_000), (20, 30), (200, 10_000)])
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.06)])
-def test_loss_and_gradients_equal_padded_transformers(monkeypatch, smoothing, longest, micro_batch, dtype, tolerance):
-    monkeypatch.setattr(loss, "MIN_CHUNK_ROWS", 7)
-    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 1)
+def compare_with_transformers(hardware, smoothing=0.2, longest=20, micro_tokens=10_000, seed=0):
     model = new_model(ModelSettings(width=32, heads=4), PRESETS["tiny"], Vocabulary(300, ("en",)), 1).eval()
     with torch.no_grad():
         for weight in model.parameters():
             weight += 0.1 * torch.randn_like(weight)
-    random = np.random.default_rng(0)
-    sides = [
-        [random.integers(2, 320, length) for length in [longest, *random.integers(2, longest, 5)]] for _ in range(2)
-    ]
-    source, target = (
-        pad_sequence(list(map(torch.tensor, side)), batch_first=True, padding_value=PAD) for side in sides
-    )
+    random = np.random.default_rng(seed)
+    sides = [[random.integers(2, 320, size) for size in [longest, *random.integers(2, longest, 5)]] for _ in range(2)]
+    source, target = (pad_sequence(list(map(torch.tensor, side)), True, PAD) for side in sides)
     logits = model(source, source != PAD, labels=target).logits.flatten(0, 1)
-    functional.cross_entropy(logits, target.flatten(), ignore_index=PAD, label_smoothing=smoothing).backward()
-    expected = gradients(model)
+    plain = functional.cross_entropy(logits, target.flatten(), ignore_index=PAD, label_smoothing=smoothing)
+    plain.backward()
+    expected = {name: weight.grad.clone() for name, weight in model.named_parameters()}
 
-    settings = Optimisation(dropout=0, attention_dropout=0, label_smoothing=smoothing)
-    objective = Seq2Seq(model, OneStream, 6, settings, Hardware(torch.device("cpu"), dtype, micro_batch))
-    objective.backward(Batch(*map(Sequences.join, sides), np.zeros(6, np.int64), np.zeros((6, 2), np.int64)))
-    plain = functional.cross_entropy(logits, target.flatten(), ignore_index=PAD).item()
-    assert objective.report()["loss"] == pytest.approx(plain, rel=tolerance)
-    for name, gradient in gradients(model).items():
+    settings, tolerance = (
+        Optimisation(dropout=0, attention_dropout=0, label_smoothing=smoothing),
+        TOLERANCES[hardware.dtype],
+    )
+    objective = Seq2Seq(model, GivenRows(*sides), 6, settings, hardware, longest)
+    scale = Optimiser(model, settings, hardware).loss_scale()
+    found = summarise(Passes(objective, micro_tokens).run(0, lambda: scale), objective.names)
+    assert found["loss"] == pytest.approx(plain.item(), rel=tolerance)
+    for name, weight in model.named_parameters():
+        gradient = weight.grad.cpu() / found["tokens"] / (1 if scale is None else scale.item())
         assert (gradient - expected[name]).norm() <= tolerance * (expected[name].norm() + 0.01), name
 
 
-@pytest.mark.parametrize("share", [0.1, 0.3])
-def test_dropout_drops_its_share_and_keeps_the_mean(share):
-    torch.manual_seed(0)
-    values = dropout(torch.ones(1001, 999), share)
-    assert (values == 0).float().mean().item() == pytest.approx(share, abs=0.002)
-    assert values.mean().item() == pytest.approx(1, abs=0.003)
+@pytest.mark.parametrize("smoothing", [0.0, 0.2])
+@pytest.mark.parametrize(("longest", "micro_tokens"), [(20, 10_000), (20, 30), (200, 10_000)])
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_loss_and_gradients_equal_padded_transformers(monkeypatch, smoothing, longest, micro_tokens, dtype):
+    monkeypatch.setattr(loss, "MIN_CHUNK_ROWS", 17)
+    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 1)
+    monkeypatch.setitem(loss.WIDENED_LOGITS, "cpu", 2000)
+    monkeypatch.setitem(attention.GROUP_SCORES, "cpu", 1000)
+    compare_with_transformers(Hardware(CPU, dtype), smoothing, longest, micro_tokens)
 
 
-def test_the_papers_model_has_the_published_size():
-    with torch.device("meta"):
-        model = new_model(ModelSettings(), PRESETS["base"], Vocabulary(125_000, ("en",)), 1)
+def test_compiled_pieces_agree_and_serve_any_batch_without_compiling_again(monkeypatch):
+    """Traced as for a GPU, short of generating kernels."""
+    real = torch.compile
+    monkeypatch.setattr(torch, "compile", lambda function, **options: real(function, backend="aot_eager", **options))
+    hardware = Hardware(CPU, torch.bfloat16, compiled=True)
+    try:
+        compare_with_transformers(hardware, longest=40)
+        with torch.compiler.set_stance("fail_on_recompile"):
+            compare_with_transformers(hardware, longest=57, micro_tokens=130, seed=1)
+    finally:
+        forward.compiled.cache_clear()
+
+
+def test_flash_attention_is_given_the_right_layout(monkeypatch):
+    """The operator has no CPU kernel. Its meta kernel checks the call, and plain attention stands in for its values."""
+    operator = torch.ops.aten._flash_attention_forward
+
+    def stand_in(*arguments):
+        query, key, value, starts, key_starts, longest, key_longest, share, causal, _ = arguments
+        shape = operator(*(a.to("meta") if torch.is_tensor(a) else a for a in arguments))[0].shape
+        assert (starts.dtype, starts.diff().max(), key_starts.diff().max()) == (torch.int32, longest, key_longest)
+        sides = ((query, starts), (key, key_starts), (value, key_starts))
+        rows = zip(*(flat.transpose(0, 1).split(cuts.diff().tolist(), 1) for flat, cuts in sides), strict=True)
+        mixed = torch.cat([functional.scaled_dot_product_attention(*row, None, share, causal) for row in rows], 1)
+        assert mixed.transpose(0, 1).shape == shape
+        return [mixed.transpose(0, 1)]
+
+    monkeypatch.setattr(torch.ops.aten, "_flash_attention_forward", stand_in)
+    compare_with_transformers(Hardware(CPU, torch.bfloat16, flash=True))
+
+
+@needs_gpu
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("precision", ["auto", "fp32", "fp16"])
+def test_the_gpu_path_agrees(precision, compiled):
+    torch.compiler.reset()
+    hardware = Hardware.choose(Runtime(precision=precision, compile=compiled), 32)
+    compare_with_transformers(hardware, longest=200, micro_tokens=400)
+    compare_with_transformers(replace(hardware, flash=False), longest=200)
+
+
+def test_the_papers_model_has_the_published_size_and_takes_a_step():
+    model = new_model(ModelSettings(), PRESETS["base"], Vocabulary(125_000, ("en",)), 1)
     assert model.num_parameters() == 100_816_896 + 3_072 + 768 * model.config.vocab_size
+    assert Shape.of(ModelSettings(), PRESETS["base"]).flops_per_token(125_000, 0) == pytest.approx(1.17e9, rel=0.01)
+    rows, settings = [np.arange(5, 69)], Pretraining()
+    objective = Seq2Seq(model, GivenRows(rows, rows), 1, settings, Hardware.choose(Runtime(), 768), 64)
+    trainer = Trainer(objective, Schedule(2, 1, 1e-4, 0), settings, Runtime())
+    first, second = (summarise(trainer.take_step()[0], objective.names)["loss"] for _ in range(2))
+    assert first == pytest.approx(np.log(125_000), rel=0.05)
+    assert second < first - 0.3

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -77,9 +76,8 @@ class Sequences:
         np.cumsum(list(map(len, rows)), out=offsets[1:])
         return cls(np.concatenate(rows, dtype=np.int32, casting="unsafe"), offsets)
 
-    def cut(self, first: int, end: int) -> "Sequences":
-        offsets = self.offsets[first : end + 1]
-        return Sequences(self.tokens[offsets[0] : offsets[-1]], offsets - offsets[0])
+    def take(self, rows: Index) -> "Sequences":
+        return Sequences.join([self.tokens[self.offsets[row] : self.offsets[row + 1]] for row in rows.tolist()])
 
 
 @dataclass(frozen=True)
@@ -89,16 +87,6 @@ class Batch:
     streams: Index
     replacements: Index
     """For each block, the words that dictionary noise looked at, and those that it replaced."""
-
-    def split(self, max_tokens: int) -> list["Batch"]:
-        """Even micro-batches of about `max_tokens` target tokens at most."""
-        total = len(self.target.tokens)
-        marks = np.linspace(0, total, -(-total // max_tokens) + 1)
-        cuts = np.unique(np.searchsorted(self.target.offsets, marks)).tolist()
-        return [
-            Batch(self.source.cut(a, b), self.target.cut(a, b), self.streams[a:b], self.replacements[a:b])
-            for a, b in pairwise(cuts)
-        ]
 
 
 class BatchMaker:

@@ -1,0 +1,96 @@
+"""Rough disk space and GPU hours for the steps that are still to be built."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from corpora.formats import archive_type, is_compressed
+from evaluation.settings import FINETUNE
+from flows.nodes import Results
+from flows.recipe.model import Recipe
+from storage.steps import Step
+from training.settings import PRETRAIN, Optimisation
+from training.sizes import PRESETS, Schedule, Shape, choose_size, planned_tokens
+
+UNPACKED = 3
+"""Bytes of text for each compressed byte."""
+BYTES_PER_TOKEN, TOKENS_PER_SENTENCE, USUAL_VOCABULARY = 4, 25, 28_000
+H100_FLOPS = 350e12
+"""Assumed: 300,000 tokens a second for the paper's model."""
+CHECKPOINT_COPIES = 4
+"""The weights, the best weights and Adam's two moments."""
+
+Described = Mapping[str, Any]
+"""A source or task as `plan` describes it."""
+
+
+def estimate(
+    recipe: Recipe, plan: Mapping[str, Any], data: Mapping[str, Any], jobs: Sequence[Step], built: Results
+) -> dict[str, Any]:
+    """`data` holds the steps of a snapshot. Counts are real where those are built, and guessed from sizes elsewhere."""
+    texts = [source for source in plan["sources"] if source["kind"] != "dictionary"]
+    kept, made = _kept_bytes(recipe, texts), 0
+    counts = []
+    for source in texts:
+        size, tokens = kept[source["name"]], built.get(data.get("tokens", {}).get(source["name"]))
+        made += (data["text"][source["name"]] not in built) * (max(_text_bytes(source), size) + size) + (
+            not tokens
+        ) * size
+        guess = size // BYTES_PER_TOKEN
+        counts.append(
+            tokens.facts if tokens else {"tokens": {"": guess}, "sentences": {"": guess // TOKENS_PER_SENTENCE}}
+        )
+    total = sum(sum(facts["tokens"].values()) for facts in counts)
+    preset = PRESETS[model_size := choose_size(recipe.model, total)]
+    shape = Shape.of(recipe.model, preset)
+    tokenizer = built.get(data["tokenizer"]) if isinstance(data.get("tokenizer"), Step) else data.get("tokenizer")
+    pieces = tokenizer.facts["pieces"] if tokenizer else recipe.tokenizer.vocab_size or USUAL_VOCABULARY
+
+    def hours(settings: Optimisation, tokens: float, block_tokens: int) -> float:
+        return min(tokens * shape.flops_per_token(pieces, block_tokens) / H100_FLOPS / 3600, settings.hours or 1e9)
+
+    pending = [job for job in jobs if job not in built and job.stage in (PRETRAIN, FINETUNE)]
+    pretrainings = sum(bool(getattr(job.settings, "objectives", ())) for job in pending)
+    finetunings = sum(job.stage is FINETUNE for job in pending)
+    seen = planned_tokens(recipe.model, recipe.pretraining, counts)
+    pairs = max(
+        [_text_bytes(task) // (2 * BYTES_PER_TOKEN * TOKENS_PER_SENTENCE) or 10**6 for task in plan["tasks"]] or [1]
+    )
+    tuning = Schedule.of(recipe.finetuning, preset.finetuning, pairs, pairs * TOKENS_PER_SENTENCE)
+    tuned = tuning.steps * tuning.blocks_per_step * TOKENS_PER_SENTENCE
+    copies = len(pending) + finetunings + bool(pending) * CHECKPOINT_COPIES * (recipe.training.checkpoints_kept + 1)
+    return {
+        "size": model_size,
+        "pretraining_tokens": seen,
+        "gpu_hours": {
+            "pretraining": pretrainings
+            * hours(recipe.pretraining, seen, recipe.pretraining.block_tokens or preset.block_tokens),
+            "finetuning": finetunings * hours(recipe.finetuning, tuned, TOKENS_PER_SENTENCE),
+        },
+        "disk_bytes": {
+            "downloads": plan["to_fetch"]["known_bytes"],
+            "corpus": made,
+            "models": copies * 4 * shape.weights(pieces),
+        },
+        "unsized_sources": [source["name"] for source in texts if source["bytes"] is None],
+    }
+
+
+def _text_bytes(described: Described) -> int:
+    names = [name.partition("?")[0] for name in described["urls"] + described["paths"]]
+    packed = any(is_compressed(name) or archive_type(name) or name.endswith(".parquet") for name in names)
+    return int(described["bytes"] or 0) * (UNPACKED if packed else 1)
+
+
+def _kept_bytes(recipe: Recipe, sources: Sequence[Described]) -> dict[str, int]:
+    """A source of unknown size is taken to fill its cap."""
+    groups: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for source in sources:
+        limits = [_text_bytes(source), source["cap"], recipe.cap(tuple(source["languages"]))]
+        groups[tuple(sorted(source["languages"]))][source["name"]] = min(filter(None, limits), default=0)
+    return {
+        name: size * min(recipe.cap(languages) or total, total) // max(total, 1)
+        for languages, sizes in groups.items()
+        for total in [sum(sizes.values())]
+        for name, size in sizes.items()
+    }

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-services lint bench
 
 install: .venv/installed
 
@@ -16,6 +16,13 @@ demo: install
 test: install
 	$(BIN)/python -m pytest
 
+# As root, in a network namespace that has only loopback.
+test-services: install
+	unshare --net sh -c '$(BIN)/python -m tests.loopback && $(BIN)/python -m pytest -m services'
+
+docker/.env:
+	umask 077 && $(PYTHON) -c "import secrets; [print(f'{n}_PASSWORD={secrets.token_hex()}') for n in ('PREFECT', 'POSTGRES')]" > $@
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -23,4 +30,4 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	for name in batches readers quality corpus scale training decoding; do $(BIN)/python -m benchmarks $$name || exit; done
+	for name in batches readers quality corpus scale refresh training decoding; do $(BIN)/python -m benchmarks $$name || exit; done

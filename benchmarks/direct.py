@@ -32,4 +32,5 @@ def run_recipe(recipe: str | Path, home: Path, until: Until = "shards", **option
     """The command's JSON, with the snapshot's outputs under `outputs`."""
     request, built = make_request(str(recipe), home=str(home), until=until, **options), []
     result = request.carry_out(lambda targets: built.append(build(request, targets)) or built[-1])
-    return {**result, "outputs": built[1]}
+    data = [first for first, *_ in filter(None, built) if isinstance(first, dict)]
+    return {**result, "outputs": data[0] if data else request.snapshot and request.snapshot.outputs}

@@ -5,6 +5,7 @@ realistic lengths, packed and noised by the real batch maker.
 """
 
 import json
+import os
 import resource
 import statistics
 import subprocess
@@ -136,6 +137,9 @@ def measure(name: str, peer_blocks: int) -> dict[str, Any]:
 
 
 def in_new_process(name: str, peer_blocks: int) -> dict[str, Any] | None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[
+        0
+    ]  # the Trainer takes all
     done = subprocess.run(
         [sys.executable, "-m", __name__, name, str(peer_blocks)], stdout=subprocess.PIPE, check=not peer_blocks
     )

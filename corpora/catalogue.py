@@ -42,6 +42,8 @@ class Entry(Settings):
     """A model's languages, between spaces, where they are on record."""
     template: dict[str, Any]
     """Text may hold `{code}`, or `{first}`, `{second}` and `{other}` (the one that is not English), and options."""
+    releases: dict[str, str] = {}
+    """The `option` that may be `latest`, with templates of the `url` and `pattern` that find the releases."""
     cases: dict[str, dict[str, Any]] = {}
     """Changes to the template for one language or pair."""
 
@@ -99,7 +101,13 @@ def expand(name: str, entry: Entry, languages: Sequence[str], options: Mapping[s
         raise ValueError(f"{name} needs `{unset[0]}`.")
     if codes:
         values |= {"code": codes[0], "first": codes[0], "second": codes[-1], "other": (others or codes)[0]}
-    filled = _fill(merged(entry.template, entry.cases.get(subject, {})), values)
+    template = merged(entry.template, entry.cases.get(subject, {}))
+    if latest := [key for key in entry.options if values[key] == "latest"]:
+        if latest != [entry.releases.get("option")]:
+            raise ValueError(f"{name} has no list of releases to find the latest in. Give `{latest[0]}` a value.")
+        values[latest[0]] = "{latest}"
+        template = {**template, "releases": {key: entry.releases[key] for key in ("url", "pattern")}}
+    filled = _fill(template, values)
     if entry.kind in ("classification", "qa"):  # tested in every language, and trained in the first unless it says
         tests = [_fill(entry.template["test"], {**values, "code": code}) for code in codes]
         filled["test"] = [{**test, "language": language} for test, language in zip(tests, ordered, strict=True)]

@@ -11,3 +11,4 @@ os.environ.update(
     PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
     PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS="false",
 )
+os.environ.setdefault("PREFECT_FLOWS_HEARTBEAT_FREQUENCY", "30")  # the automation that finds dead runs counts on it

@@ -18,7 +18,8 @@ from tempfile import TemporaryFile
 
 from filelock import FileLock
 
-from flows.jobs import stop
+from flows.processes import stop
+from flows.servers import bypass_proxy, local_database, running_server
 from storage.addresses import redact
 from storage.errors import UserError
 from storage.machine import stop_with_parent
@@ -29,14 +30,19 @@ RECORD_SECONDS = 30
 
 @contextmanager
 def prefect_server(tasks: Sized) -> Iterator[None]:
-    """Use the configured server, or else run the embedded one until it has recorded as many tasks as `tasks` holds."""
+    """Use the configured server, or `paradise serve`'s, or else the embedded one until it has recorded `tasks`."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     from prefect.settings import get_current_settings, temporary_settings
 
     settings = get_current_settings()
     if settings.api.url:
-        _require_server(settings.api.url)
+        require_server(settings.api.url)
         yield
+        return
+    if served := running_server(settings.home):
+        bypass_proxy()
+        with temporary_settings({"api.url": served.url, "api.auth_string": served.login}):
+            yield
         return
     password = f"paradise:{secrets.token_urlsafe()}"
     with _serving(settings.home, password) as url, temporary_settings({"api.url": url, "api.auth_string": password}):
@@ -49,7 +55,12 @@ def prefect_server(tasks: Sized) -> Iterator[None]:
 
 @contextmanager
 def _serving(home: Path, password: str) -> Iterator[str]:
-    environment = {**os.environ, "PREFECT_SERVER_API_AUTH_STRING": password, "PREFECT_SERVER_UI_ENABLED": "false"}
+    environment = {
+        **os.environ,
+        **local_database(home),
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_SERVER_UI_ENABLED": "false",
+    }
     with (
         TemporaryFile() as log,
         FileLock(home / "paradise-start.lock") as starting,
@@ -79,19 +90,13 @@ def _serving(home: Path, password: str) -> Iterator[str]:
                     f"Prefect's server did not start in {home} ({said}). Set PREFECT_HOME to another folder."
                 ) from None
             starting.release()
-            _bypass_proxy()
+            bypass_proxy()
             yield url
         finally:
             stop(process, 10)
 
 
-def _bypass_proxy() -> None:
-    """Clusters often set a proxy, which could not reach this machine's loopback."""
-    before = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    os.environ["no_proxy"] = ",".join(filter(None, [before, "127.0.0.1"]))
-
-
-def _require_server(url: str) -> None:
+def require_server(url: str) -> None:
     from prefect import get_client
 
     with get_client(sync_client=True) as client:

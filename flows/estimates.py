@@ -28,12 +28,16 @@ def estimate(
     recipe: Recipe, plan: Mapping[str, Any], data: Mapping[str, Any], jobs: Sequence[Step], built: Results
 ) -> dict[str, Any]:
     """`data` holds the steps of a snapshot. Counts are real where those are built, and guessed from sizes elsewhere."""
+
+    def at_hand(node: Any) -> Any:
+        return built.get(node) if isinstance(node, Step) else node
+
     texts = [source for source in plan["sources"] if source["kind"] != "dictionary"]
     kept, made = _kept_bytes(recipe, texts), 0
     counts = []
     for source in texts:
-        size, tokens = kept[source["name"]], built.get(data.get("tokens", {}).get(source["name"]))
-        made += (data["text"][source["name"]] not in built) * (max(_text_bytes(source), size) + size) + (
+        size, tokens = kept[source["name"]], at_hand(data.get("tokens", {}).get(source["name"]))
+        made += (not at_hand(data["text"].get(source["name"]))) * (max(_text_bytes(source), size) + size) + (
             not tokens
         ) * size
         guess = size // BYTES_PER_TOKEN
@@ -43,7 +47,7 @@ def estimate(
     total = sum(sum(facts["tokens"].values()) for facts in counts)
     preset = PRESETS[model_size := choose_size(recipe.model, total)]
     shape = Shape.of(recipe.model, preset)
-    tokenizer = built.get(data["tokenizer"]) if isinstance(data.get("tokenizer"), Step) else data.get("tokenizer")
+    tokenizer = at_hand(data.get("tokenizer"))
     pieces = tokenizer.facts["pieces"] if tokenizer else recipe.tokenizer.vocab_size or USUAL_VOCABULARY
 
     def hours(settings: Optimisation, tokens: float, block_tokens: int) -> float:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from corpora.ledger import SAMPLES
-from corpora.shards import text_sources
 from flows.data_graph import DataGraph
 from flows.nodes import Node, resolved
 from flows.plan import survey
@@ -21,7 +21,7 @@ from training.previews import noised_examples
 def inspect_data(request: Request, prepare: Callable[[Request], Any]) -> dict[str, Any]:
     """Of the snapshot if it is built, else of the text shards if they are, else of a snapshot made now."""
     recipe = request.recipe
-    whole = replace(request, until="shards" if request.until == "shards" else "snapshot", variants={})
+    whole = replace(request, until="shards" if request.until == "shards" else "snapshot", variants={}, snapshot=None)
     data = _built(whole) or _built(replace(whole, until="shards"))
     if data is None:
         prepare(whole)
@@ -29,9 +29,8 @@ def inspect_data(request: Request, prepare: Callable[[Request], Any]) -> dict[st
     if data is None:
         raise UserError(f"A file of {recipe.name} changed while it was being prepared. Run again.")
     result, outputs = data_result(recipe, data), data.outputs
-    for source, described in zip(result["sources"], data.description["sources"], strict=True):
-        folder = text_sources(outputs["text"][source["name"]])[described["place"]].folder
-        source["samples"] = json.loads((folder / SAMPLES).read_bytes())
+    for source in result["sources"]:
+        source["samples"] = json.loads((Path(source["folder"]) / SAMPLES).read_bytes())
     examples = []
     if "tokenizer" in outputs:
         examples = noised_examples(

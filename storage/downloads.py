@@ -1,4 +1,4 @@
-"""Remote files, fetched once into the workspace from a mirror or from their own address."""
+"""Remote files, fetched into the workspace from a mirror or from their own address."""
 
 import hashlib
 import os
@@ -8,13 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from storage.addresses import file_name, host, is_http, is_url, mirror_path, redact, without_login
 from storage.digests import digest_file, digest_value
-from storage.errors import NotFoundError, UserError
+from storage.errors import ACCEPT_LOSS, NotFoundError, UserError
 from storage.manifests import read_manifest
+from storage.revisions import Fetch, Marks, Revisions
 from storage.steps import File, Output
 from storage.workspace import MANIFEST, Workspace
 
@@ -25,6 +26,7 @@ _WEB_PAGE = re.compile(
     re.I | re.S,
 )
 
+Answer = TypeVar("Answer")
 OnProgress = Callable[[int, int | None], None]
 """Told the bytes so far and the total, if that is known."""
 
@@ -57,20 +59,48 @@ class Downloader:
     workspace: Workspace
     mirror: str | None = field(default=None, repr=False)
     offline: bool = False
+    accept_loss: bool = False
     stop: Event = field(default_factory=Event)
+    outdated: dict[str, Output] = field(default_factory=dict)
+    """Stored copies that are to be fetched again, by the name of their revisions."""
+    warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.mirror and not is_url(self.mirror) and not Path(self.mirror).expanduser().is_dir():
             raise UserError(f"The mirror {self.mirror} is not a folder. Give a folder or URL laid out as host/path.")
 
+    def stored(self, origin: dict[str, Any]) -> Output | None:
+        copies = Revisions(self.workspace, origin)
+        return None if copies.name in self.outdated else copies.find()
+
+    def store(self, origin: dict[str, Any], fetch: Fetch) -> Output:
+        """The current copy. An outdated one stands in for a dead address only once the user has accepted that."""
+        copies = Revisions(self.workspace, origin)
+        outdated = self.outdated.get(copies.name)
+        try:
+            copy = copies.renew(fetch, outdated)
+        except UserError as error:
+            if outdated is None or self.stop.is_set():
+                raise
+            if not (self.offline and isinstance(error, NotFoundError)):
+                if not (self.accept_loss or copies.record()["gone"]):
+                    raise UserError(
+                        f"{error}\nAn earlier copy is stored, which --offline uses. {ACCEPT_LOSS}"
+                    ) from None
+                copies.note(gone=True)
+                self.warnings.append(f"The stored copy stands in for an address that failed: {error}")
+            copy = outdated
+        self.outdated.pop(copies.name, None)
+        return copy
+
     def find(self, download: Download) -> File | None:
-        output = self.workspace.find(download.origin())
+        output = self.stored(download.origin())
         return _as_file(output, download) if output else None
 
     def fetch(self, download: Download, on_progress: OnProgress = lambda done, total: None) -> File:
-        def make(folder: Path, work: Path) -> dict[str, Any]:
+        def make(folder: Path, work: Path) -> tuple[dict[str, Any], Marks]:
             part = work / "content.part"
-            self.obtain(download.url, part, download.limit, on_progress)
+            marks, _ = self.obtain(download.url, part, download.limit, on_progress)
             content = part.rename(folder / CONTENT)
             _refuse_web_page(content, download.url)
             partial = download.limit is not None and content.stat().st_size > download.limit
@@ -78,9 +108,9 @@ class Downloader:
                 os.truncate(content, download.limit or 0)
             else:
                 _verify_checksum(content, download)
-            return {"digest": digest_file(content), "partial": partial}
+            return {"digest": digest_file(content), "partial": partial}, marks
 
-        return self.find(download) or _as_file(self.workspace.build(download.origin(), make), download)
+        return self.find(download) or _as_file(self.store(download.origin(), make), download)
 
     def discard(self, path: Path) -> None:
         """Forget a download that proved damaged, if fetching it again could help. Other files are left."""
@@ -106,30 +136,44 @@ class Downloader:
         on_progress: OnProgress = lambda done, total: None,
         *,
         mirror_only: bool = False,
-    ) -> str | None:
-        """Fill `part` from the mirror, else from the address. Returns the next page's address, if there is one."""
+    ) -> tuple[Marks, str | None]:
+        """Fill `part`. Returns its marks, and the next page's address if there is one."""
+        return self._routed(url, lambda address: self._transfer(address, part, limit, on_progress), mirror_only)
+
+    def probe(self, url: str) -> Marks:
+        from storage.object_stores import object_marks
+        from storage.transfer import marks, probe
+
+        return self._routed(url, lambda at: marks(at, probe(at, self.stop)) if is_http(at) else object_marks(at), False)
+
+    def _routed(self, url: str, ask: Callable[[str], Answer], mirror_only: bool) -> Answer:
+        """From the mirror, else from the address."""
         if (copy := self.mirror_path(url)) and copy.is_file():
-            return self._transfer(copy.resolve().as_posix(), part, limit, on_progress)
+            return ask(copy.resolve().as_posix())
         if self.mirror and is_url(self.mirror) and "?" not in url:  # a query may hold a key, which is not the mirror's
             try:
                 unexpanded = mirror_path(url).replace("${", "$%7B")
-                return self._transfer(f"{self.mirror.rstrip('/')}/{unexpanded}", part, limit, on_progress)
+                return ask(f"{self.mirror.rstrip('/')}/{unexpanded}")
             except UserError as error:  # a store may well answer 403 for a file that it lacks
                 if self.offline and not isinstance(error, NotFoundError):
                     raise
         if mirror_only or self.offline:
             raise not_at_hand(url)
-        return self._transfer(url, part, limit, on_progress)
+        return ask(url)
 
-    def _transfer(self, address: str, part: Path, limit: int | None, on_progress: OnProgress) -> str | None:
-        from storage.object_stores import copy_object
-        from storage.transfer import transfer
+    def _transfer(
+        self, address: str, part: Path, limit: int | None, on_progress: OnProgress
+    ) -> tuple[Marks, str | None]:
+        from storage.object_stores import copy_object, object_marks
+        from storage.transfer import marks, transfer
 
         if is_http(address):
-            return transfer(address, part, on_progress, self.stop, limit).links.get("next", {}).get("url")
+            response = transfer(address, part, on_progress, self.stop, limit)
+            return marks(address, response), response.links.get("next", {}).get("url")
         part.with_suffix(".json").unlink(missing_ok=True)  # what is copied must never be continued over HTTP
+        before = object_marks(address)
         copy_object(address, part, on_progress, self.stop, limit)
-        return None
+        return before, None
 
 
 def not_at_hand(url: str) -> NotFoundError:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+ACCEPT_LOSS = "To go on regardless, add --accept-loss, or set `accept_loss` in the deployment."
+
 
 class UserError(Exception):
     """Its message names the file, the cause and the way out."""

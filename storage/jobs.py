@@ -16,6 +16,7 @@ from typing import Any
 from pydantic import validate_call
 from pydantic_core import to_jsonable_python
 
+from storage.digests import digest_value
 from storage.errors import UserError
 from storage.machine import stop_with_parent
 from storage.manifests import read_manifest, write_manifest
@@ -30,6 +31,7 @@ USER_ERROR_STATUS = 3
 @dataclass(frozen=True)
 class Job:
     workspace: Workspace
+    label: str
     function_name: str
     origin: dict[str, Any]
     arguments: dict[str, Any]
@@ -37,16 +39,29 @@ class Job:
     @classmethod
     def of(cls, workspace: Workspace, step: Step) -> "Job":
         arguments = to_jsonable_python({"settings": step.settings, **step.inputs, **step.context})
-        return cls(workspace, step.stage.function, step.origin(), arguments)
+        return cls(workspace, step.label, step.stage.function, step.origin(), arguments)
 
     @classmethod
     def read(cls, path: Path) -> "Job":
         job = read_manifest(path)
         assert job, f"{path} is not a job file"
-        return cls(Workspace(Path(job["home"])), job["function"], job["origin"], job["arguments"])
+        return cls(Workspace(Path(job["home"])), job["label"], job["function"], job["origin"], job["arguments"])
+
+    @property
+    def work(self) -> Path:
+        return self.workspace.work_folder(self.origin)
+
+    @property
+    def log(self) -> Path:
+        return self.workspace.home / "logs" / f"{self.work.name}.log"
+
+    def store(self) -> Path:
+        """In the workspace, where a worker on another machine finds it."""
+        self.write(path := self.workspace.home / "jobs" / f"{self.work.name}-{digest_value(self.arguments)[:8]}.json")
+        return path
 
     def write(self, path: Path) -> None:
-        where = {"home": str(self.workspace.home), "function": self.function_name}
+        where = {"home": str(self.workspace.home), "label": self.label, "function": self.function_name}
         write_manifest(path, {**where, "origin": self.origin, "arguments": self.arguments})
 
     def function(self) -> Callable[..., Any]:

@@ -1,13 +1,16 @@
-"""This process on its machine: the cores and memory that it may use, and how long it may live."""
+"""This process on its machine: the cores, memory and disk that it may use, and how long it may live."""
 
 import ctypes
 import os
+import shutil
 import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from storage.errors import UserError
 
 _PR_SET_PDEATHSIG = 1
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -29,6 +32,14 @@ def free_memory() -> int:
                     free, int((_CGROUPS / folder / "memory.max").read_text()) - psutil.Process().memory_info().rss
                 )
     return free
+
+
+def require_disk(folder: Path, size: int, user: str) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise UserError(
+            f"{user} need at least {size / 1e9:.2f} GB in {folder}, which has {free / 1e9:.2f} GB free. "
+            "Run `paradise gc`, make room, or choose another --home."
+        )
 
 
 def stop_with_parent(parent: int, number: int = signal.SIGTERM) -> None:

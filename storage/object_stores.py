@@ -11,6 +11,7 @@ import fsspec
 from storage.addresses import file_name, redact, with_secrets
 from storage.downloads import OnProgress
 from storage.errors import NotFoundError, UserError
+from storage.revisions import Marks
 
 _PIECE_BYTES = 8 * 2**20
 
@@ -40,6 +41,12 @@ def copy_object(url: str, part: Path, on_progress: OnProgress, stop: Event, limi
                 raise UserError(f"The download of {redact(url)} was stopped.")
             copy.write(piece)
             on_progress(copy.tell(), size)
+
+
+def object_marks(url: str) -> Marks:
+    with _store(url) as (store, path):
+        found = store.info(path)
+        return {name: str(found[name]) for name in ("size", "mtime", "ETag", "etag", "LastModified") if name in found}
 
 
 def list_objects(pattern: str) -> dict[str, int]:

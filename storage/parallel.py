@@ -42,6 +42,12 @@ def _prepare(parent: int, free_cores: Any) -> None:
         os.environ["POLARS_MAX_THREADS"] = "1"
 
 
+def work_alone() -> None:
+    """For a worker of a cluster, whose scheduler shares out the cores."""
+    global _free_cores, _is_helper
+    _free_cores, _is_helper = Semaphore(0), True
+
+
 def end_pool(pool: ProcessPoolExecutor) -> None:
     """Without waiting for work in progress."""
     for process in list((pool._processes or {}).values()):

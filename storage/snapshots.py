@@ -1,6 +1,9 @@
-"""Snapshots: immutable records that name everything a training run needs, and each recipe's current one."""
+"""Snapshots: immutable records that name everything a training run needs, and each recipe's line of them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,9 @@ from storage.errors import UserError, suggest
 from storage.manifests import read_manifest, write_manifest
 from storage.steps import Output, map_leaves
 from storage.workspace import Workspace, open_output
+
+CURRENT = "current"
+"""Stands for a recipe's current snapshot wherever an id does."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +29,72 @@ class Snapshot:
         return digest_value([self.description, map_leaves(lambda output: output.digest, self.outputs)])[:12]
 
 
-def publish_snapshot(workspace: Workspace, recipe: str, snapshot: Snapshot) -> None:
-    """Store a snapshot, then make it the recipe's current one."""
-    try:
-        load_snapshot(workspace, snapshot.id)
-    except UserError:
-        folders = map_leaves(lambda output: output.path.relative_to(workspace.home).as_posix(), snapshot.outputs)
-        write_manifest(_path(workspace, snapshot.id), {"description": snapshot.description, "outputs": folders})
-    write_manifest(recipe_folder(workspace, recipe) / "current.json", {"snapshot": snapshot.id})
+@dataclass
+class Lineage:
+    """A recipe's snapshots."""
+
+    snapshot: str | None = None
+    """The current one."""
+    held: bool = False
+    """After a rollback, newer snapshots are stored but do not become current."""
+    history: dict[str, str] = field(default_factory=dict)
+    """When each became the newest, with the newest last."""
+
+    @classmethod
+    def of(cls, workspace: Workspace, recipe: str) -> "Lineage":
+        lineage = cls(**read_manifest(recipe_folder(workspace, recipe) / "current.json") or {})
+        if lineage.snapshot:
+            lineage.history.setdefault(lineage.snapshot, "")
+        return lineage
+
+    def before(self, snapshot_id: str) -> str | None:
+        ids = list(self.history)
+        return ids[ids.index(snapshot_id) - 1] if snapshot_id in ids[1:] else None
+
+    def resolve(self, given: str) -> str:
+        if given == CURRENT and not self.snapshot:
+            raise UserError("The recipe has no snapshot in this workspace yet. Run `paradise prepare`, or the refresh.")
+        return str(self.snapshot) if given == CURRENT else given
+
+
+@contextmanager
+def changing(workspace: Workspace, recipe: str) -> Iterator[Lineage]:
+    with workspace.lock(f"recipe-{recipe}"):
+        yield (lineage := Lineage.of(workspace, recipe))
+        write_manifest(recipe_folder(workspace, recipe) / "current.json", asdict(lineage))
+
+
+def publish_snapshot(workspace: Workspace, recipe: str, snapshot: Snapshot) -> bool:
+    """Store a snapshot and, unless a rollback holds, make it the recipe's current one. Says whether that moved."""
+    folders = map_leaves(lambda output: output.path.relative_to(workspace.home).as_posix(), snapshot.outputs)
+    content = {"description": snapshot.description, "outputs": folders}
+    if read_manifest(snapshot_path(workspace, snapshot.id)) != content:  # the same data may lie in other folders now
+        write_manifest(snapshot_path(workspace, snapshot.id), content)
+    with changing(workspace, recipe) as lineage:
+        if list(lineage.history)[-1:] != [snapshot.id]:
+            lineage.history.pop(snapshot.id, None)
+            lineage.history[snapshot.id] = datetime.now(UTC).isoformat(timespec="seconds")
+        if moves := not lineage.held and lineage.snapshot != snapshot.id:
+            lineage.snapshot = snapshot.id
+    return moves
+
+
+def roll_back(workspace: Workspace, recipe: str, snapshot_id: str | None) -> str:
+    """By default to the snapshot before the current one."""
+    with workspace.in_use(), changing(workspace, recipe) as lineage:
+        wanted = lineage.resolve(snapshot_id) if snapshot_id else lineage.before(lineage.resolve(CURRENT))
+        if wanted is None:
+            raise UserError(f"{recipe} has no snapshot before {lineage.snapshot}.")
+        if wanted not in lineage.history:
+            raise UserError(f"{recipe} has no snapshot '{wanted}'. {suggest(wanted, lineage.history)}")
+        lineage.snapshot, lineage.held = load_snapshot(workspace, wanted).id, True
+    return wanted
+
+
+def release(workspace: Workspace, recipe: str) -> str:
+    with workspace.in_use(), changing(workspace, recipe) as lineage:
+        lineage.snapshot, lineage.held = next(reversed(lineage.history), None), False
+        return lineage.resolve(CURRENT)
 
 
 def load_snapshot(workspace: Workspace, snapshot_id: str) -> Snapshot:
@@ -42,7 +106,7 @@ def load_snapshot(workspace: Workspace, snapshot_id: str) -> Snapshot:
             "Run `paradise prepare` with its recipe to build it again."
         )
 
-    manifest = read_manifest(_path(workspace, snapshot_id))
+    manifest = read_manifest(snapshot_path(workspace, snapshot_id))
     if manifest is None:
         known = [path.stem for path in (workspace.home / "snapshots").glob("*.json")]
         way_out = suggest(snapshot_id, known) if known else "Run `paradise prepare` to make one."
@@ -52,14 +116,18 @@ def load_snapshot(workspace: Workspace, snapshot_id: str) -> Snapshot:
 
 def current_output(workspace: Workspace, recipe: str, name: str) -> Output | None:
     """One output of the recipe's current snapshot, whatever has become of the others."""
-    current = read_manifest(recipe_folder(workspace, recipe) / "current.json")
-    manifest = current and read_manifest(_path(workspace, current["snapshot"]))
+    current = Lineage.of(workspace, recipe).snapshot
+    manifest = current and read_manifest(snapshot_path(workspace, current))
     return open_output(workspace.home / manifest["outputs"][name]) if manifest else None
+
+
+def recipes(workspace: Workspace) -> list[str]:
+    return sorted(path.name for path in (workspace.home / "recipes").glob("*/"))
 
 
 def recipe_folder(workspace: Workspace, recipe: str) -> Path:
     return workspace.home / "recipes" / recipe
 
 
-def _path(workspace: Workspace, snapshot_id: str) -> Path:
+def snapshot_path(workspace: Workspace, snapshot_id: str) -> Path:
     return workspace.home / "snapshots" / f"{snapshot_id}.json"

@@ -18,6 +18,7 @@ from storage.addresses import HUGGING_FACE, credentials, file_name, host, redact
 from storage.downloads import OnProgress
 from storage.errors import NotFoundError, UserError
 from storage.manifests import read_manifest, write_manifest
+from storage.revisions import Marks
 
 CONNECTIONS_PER_HOST = 2
 """Wikimedia, the strictest of the catalogue's hosts, answers 429 above this."""
@@ -50,19 +51,47 @@ def client() -> httpx.Client:
 
 def transfer(url: str, part: Path, on_progress: OnProgress, stop: Event, limit: int | None = None) -> httpx.Response:
     """Complete `part`, which may hold the start of the file from an earlier run, or fill it past `limit` bytes."""
+    return _persist(url, lambda: _attempt(url, part, on_progress, stop, limit), lambda: _size(part), stop)
+
+
+def probe(url: str, stop: Event) -> httpx.Response:
+    """The file's headers. Where HEAD is refused, as for signed addresses, a GET is dropped before its body."""
+
+    def attempt() -> httpx.Response:
+        for method in ("HEAD", "GET"):
+            with client().stream(method, with_secrets(url), headers=credentials(url)) as response:
+                if response.status_code not in (400, 403, 405, 501):
+                    break
+        _check_status(url, response)
+        return response
+
+    return _persist(url, attempt, lambda: 0, stop)
+
+
+def marks(url: str, response: httpx.Response) -> Marks:
+    total = re.fullmatch(r"bytes .*/(\d+)", response.headers.get("Content-Range", ""))
+    found = {name: response.headers.get(name) for name in ("etag", "last-modified")}
+    return {
+        name: value
+        for name, value in {**found, "size": int(total[1]) if total else _length(url, response)}.items()
+        if value
+    }
+
+
+def _persist(url: str, attempt: Callable[[], httpx.Response], done: Callable[[], int], stop: Event) -> httpx.Response:
     with _slots_lock:
         slot = _slots[host(url)]
-    failures, furthest, answered = 0, _size(part), False
+    failures, furthest, answered = 0, done(), False
     with slot:
         while not stop.is_set():
             try:
-                return _unless_stopped(lambda: _attempt(url, part, on_progress, stop, limit), stop)
+                return _unless_stopped(attempt, stop)
             except (_PassingError, httpx.TransportError) as error:
                 if isinstance(error, httpx.UnsupportedProtocol | httpx.LocalProtocolError):
                     raise UserError(f"{redact(url)} cannot be requested. Check the address and the token.") from None
                 answered = answered or not isinstance(error, httpx.ConnectError)
-                failures = 1 if _size(part) > furthest else failures + 1
-                furthest = max(furthest, _size(part))
+                failures = 1 if done() > furthest else failures + 1
+                furthest = max(furthest, done())
                 wait = max(getattr(error, "wait", 0), FIRST_WAIT_SECONDS * 2 ** (failures - 1))
                 if failures >= (MAX_FAILURES if answered else MAX_UNREACHABLE) or wait > MAX_WAIT_SECONDS:
                     raise UserError(

@@ -1,10 +1,12 @@
 """The folder that holds every output, and the one way in which outputs get there."""
 
+import fcntl
 import os
 import pkgutil
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from typing import Any
 from filelock import FileLock
 
 from storage.digests import digest_file, digest_value
+from storage.errors import UserError
 from storage.manifests import read_manifest, sync, write_manifest
 from storage.steps import File, Output, Step, fingerprint
 
@@ -34,6 +37,17 @@ class Workspace:
     def lock(self, name: str) -> FileLock:
         """An operating-system lock, so it dies with its holder."""
         return FileLock(self.home / "locks" / f"{name}.lock")
+
+    @contextmanager
+    def in_use(self, *, alone: bool = False) -> Iterator[None]:
+        """Builds share this lock. Cleaning up takes it alone, and does not wait for it."""
+        (self.home / "locks").mkdir(parents=True, exist_ok=True)
+        with (self.home / "locks" / "workspace.lock").open("a+") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            except BlockingIOError:
+                raise UserError(f"A corpus is being built in {self.home}. Try again when that is done.") from None
+            yield
 
     def output_folder(self, origin: Mapping[str, Any]) -> Path:
         return self.home / "outputs" / str(origin["stage"]) / fingerprint(origin)

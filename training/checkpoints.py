@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from storage.machine import require_disk
 from storage.manifests import FORMAT_VERSION, written_aside
 
 
@@ -19,6 +20,11 @@ class Checkpoints:
         self._folder, self._kept = work / "checkpoints", kept
         for leftover in self._folder.glob(".*") if writing else ():
             leftover.unlink()
+
+    def require_room(self, size: int) -> None:
+        """For as many checkpoints of this size as are kept, and the one being written."""
+        stored = sum(path.stat().st_size for path in self._paths())
+        require_disk(self._folder.parent, (self._kept + 1) * size - stored, "Checkpoints")
 
     def save(self, step: int, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
         tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}

@@ -3,10 +3,11 @@
 import ctypes
 import os
 import platform
-import shutil
+import re
+import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 
 import torch
 
@@ -42,25 +43,27 @@ class Hardware:
         os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # no two micro-batches are alike
         if uses_gpu(runtime):
             torch.cuda.set_device(device := torch.device("cuda", team.local_rank))
+            _require_kernels(device)
+            team.add_up(torch.zeros(1, device=device))  # NCCL takes its memory now, before the free part is measured
             modern = torch.cuda.get_device_capability(device) >= AMPERE
         else:
             _keep_freed_memory()
         dtype = DTYPES[best_precision(device) if runtime.precision == "auto" else runtime.precision]
-        can_compile = modern and bool(find_spec("triton")) and any(map(shutil.which, ("gcc", "clang")))
-        compiled = can_compile and width >= COMPILED_WIDTH if runtime.compile == "auto" else runtime.compile
+        wanted = modern and width >= COMPILED_WIDTH if runtime.compile == "auto" else runtime.compile
+        compiled = wanted and _can_compile(device)
         return cls(device, dtype, compiled, modern and dtype != torch.float32, device.type == "cuda", team)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
-    def fitting_tokens(self, bytes_per_token: float, reserved_bytes: float) -> int:
+    def fitting_tokens(self, memory_for: Callable[[int], float]) -> int:
         """The size of micro-batch for the memory that is free now. It moves by halves, so that it rarely moves."""
         if self.device.type == "cuda":
             free = torch.cuda.mem_get_info(self.device)[0]
         else:
             free = free_memory() // self.team.local_size
         tokens = MICRO_BATCH_TOKENS[self.device.type]
-        while tokens > 1 and tokens * bytes_per_token + reserved_bytes > MEMORY_SHARE * free:
+        while tokens > 1 and memory_for(tokens) > MEMORY_SHARE * free:
             tokens //= 2
         return tokens
 
@@ -93,13 +96,38 @@ def uses_gpu(runtime: Runtime) -> bool:
         raise UserError("`training.device` is cuda, but torch finds no GPU. Set it to auto, or use a GPU node.")
     if runtime.device != "cpu" and runtime.gpus > max(found, 1):
         raise UserError(f"`training.gpus` is {runtime.gpus}, but torch finds {found}. Lower it, or use another node.")
-    return bool(found) and torch.cuda.is_available()
+    if found and not torch.cuda.is_available():
+        raise UserError(
+            f"This machine has a GPU, but its driver cannot run torch's CUDA {torch.version.cuda}. "
+            "Install a build of torch for the driver's CUDA, or set `training.device` to cpu."
+        )
+    return bool(found)
+
+
+def _require_kernels(device: torch.device) -> None:
+    major, minor = torch.cuda.get_device_capability(device)
+    built = [int(number) for name in torch.cuda.get_arch_list() for number in re.findall(r"^sm_(\d+)", name)]
+    if built and 10 * major + minor < min(built):
+        raise UserError(
+            f"This build of torch has no kernels for a {torch.cuda.get_device_name(device)}. "
+            "Install one for an older CUDA, such as cu126, or set `training.device` to cpu."
+        )
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Only the caching allocator has an exception class of its own."""
-    signs = ("can't allocate memory", "not enough memory", "ALLOC_FAILED", "std::bad_alloc")
+    """Only the caching allocator has an exception class of its own, and the compiler wraps even that."""
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED", "std::bad_alloc")
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(sign in str(error) for sign in signs)
+
+
+def _can_compile(device: torch.device) -> bool:
+    """Found by trying, since it takes Triton or a C++ compiler, and Python's headers."""
+    try:
+        torch.compile(lambda values: values.exp() + 1)(torch.ones(8, device=device))
+    except Exception as error:  # the compiler's failures share no class
+        print(f"torch.compile does not work here, so layers run uncompiled: {error}", file=sys.stderr)
+        return False
+    return True
 
 
 def _keep_freed_memory() -> None:

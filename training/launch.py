@@ -37,7 +37,7 @@ def launch(path: str, parent: str) -> None:
     if runtime.node == 0:
         job.build(lambda folder, work, **_: _run_ranks(path, runtime, folder, work))
         return
-    work = job.workspace.work_folder(job.origin)
+    work = job.work
     _run_ranks(path, runtime, work / "output", work)
     with job.workspace.lock(work.name):  # the first node lets go once it has published
         pass
@@ -64,10 +64,13 @@ def _run_ranks(path: str, runtime: Runtime, folder: Path, work: Path) -> dict[st
         except SignalException:
             sys.exit(128 + signal.SIGTERM)
         except ChildFailedError as failure:
-            if message := (read_manifest(outcome) or {}).get("error"):
-                raise UserError(message) from None
+            said = read_manifest(outcome) or {}
+            if "error" in said:
+                raise UserError(said["error"]) from None
             rank, first = failure.get_first_failure()
-            sys.exit(f"rank {rank} ended with status {first.exitcode}.")
+            if any(ended.exitcode == -signal.SIGKILL for ended in failure.failures.values()):
+                sys.exit("a rank was killed, perhaps for want of memory.")
+            sys.exit(said.get("fault") or f"rank {rank} ended with status {first.exitcode}.")
         return dict((read_manifest(outcome) or {}).get("facts", {}))
 
 
@@ -79,8 +82,10 @@ def run_rank(path: str, parent: str, folder: str, work: str, store: str, outcome
     distributed.init_process_group(backend, store, PATIENCE, size, rank)
     try:
         facts = job.function()(folder=Path(folder), work=Path(work), **job.arguments)
-    except UserError as error:
-        write_manifest(Path(outcome), {"error": str(error)})
+    except Exception as error:
+        if not Path(outcome).exists():  # the first failure makes the others
+            said = {"error": str(error)} if isinstance(error, UserError) else {"fault": f"rank {rank}: {error!r}"}
+            write_manifest(Path(outcome), said)
         raise
     if rank == 0:
         write_manifest(Path(outcome), {"facts": facts})

@@ -16,15 +16,12 @@ from torch import Tensor
 
 from storage.errors import UserError
 from training.checkpoints import Checkpoints
+from training.meter import Meter
 from training.metrics import MetricsLog, summarise
 from training.optimiser import Optimiser
 from training.settings import Optimisation, Runtime
 from training.sizes import Schedule
 from training.steps import Objective, Passes
-
-MIN_REPORT_SECONDS, MAX_REPORT_SECONDS = 2.0, 60.0
-REPORTS = 200
-"""Between those bounds, the time from one report to the next is this part of the time so far."""
 
 
 class Trainer:
@@ -62,11 +59,12 @@ class Trainer:
         """Train to the end, from the newest checkpoint. The weights end as those with the lowest held-out loss."""
         checkpoints, steps = Checkpoints(work, self.runtime.checkpoints_kept, self.team.leads), self.schedule.steps
         self._restore(checkpoints)
+        checkpoints.require_room(sum(tensor.nbytes for tensor in self.optimiser.tensors().values()))
         with ExitStack() as stack:
             log = stack.enter_context(MetricsLog(work, self.step)).add if self.team.leads else lambda **_: None
             log(step=self.step, steps=steps)
             stop = stack.enter_context(_stop_requests())
-            meter, saved, self._clock = _Meter(self), self.seconds, time.monotonic()
+            meter, saved, self._clock = Meter(self.passes, self.place, self.seconds), self.seconds, time.monotonic()
             while (place := self.place) < steps:
                 tally, stopping = self.take_step(stop.is_set)
                 meter.add(tally)
@@ -74,9 +72,11 @@ class Trainer:
                 every = self.runtime.checkpoint_steps
                 saving = stopping or self.seconds - saved > 60 * self.runtime.checkpoint_minutes
                 saving = saving or (every is not None and self.step % every == 0)
-                if meter.tally is not None and (validating or saving or meter.is_due()):
-                    metrics = meter.read()
-                    self._require_finite(metrics["loss"], weights_too=saving or validating)
+                if saving or validating:
+                    self._require_finite(sum(weight.detach().sum() for weight in self.optimiser.weights.values()))
+                if meter.tally is not None and (validating or saving or meter.is_due(self.seconds)):
+                    metrics = meter.read(self.place, steps, self.seconds)
+                    self._require_finite(metrics["loss"])
                     if validating and held_out:
                         metrics["validation"] = self._validate(held_out)
                     log(step=self.step, steps=steps, rate=self.schedule.rate(place), **metrics)
@@ -108,19 +108,18 @@ class Trainer:
         tally = Passes(held_out, self.passes.micro_tokens).run(0)
         assert tally is not None
         result = {**summarise(self.team.add_up(tally), held_out.names), "step": self.step}
-        self._require_finite(result["loss"], weights_too=False)
+        self._require_finite(result["loss"])
         if self.validation is None or result["loss"] < self.validation["loss"]:
             self.validation = result
             if self.team.leads:
                 self.best = {name: weight.to("cpu", copy=True) for name, weight in self.optimiser.weights.items()}
         return result
 
-    def _require_finite(self, loss: float, weights_too: bool) -> None:
-        weights = self.optimiser.weights.values() if weights_too else ()
-        if not (math.isfinite(loss) and all(weight.detach().sum().isfinite() for weight in weights)):
+    def _require_finite(self, value: float | Tensor) -> None:
+        if not math.isfinite(value):
             raise UserError(
                 f"The loss was no longer finite by step {self.step}; the last good checkpoint is untouched. "
-                "Lower `learning_rate`, or raise `warmup_share`."
+                "To go on from it, try `training.precision=fp32`. To start again, lower `learning_rate`."
             )
 
     def _save(self, checkpoints: Checkpoints) -> None:
@@ -138,50 +137,6 @@ class Trainer:
         steps = self.team.add_up(torch.tensor([self.step, self.step**2])).tolist()
         if steps != [self.team.size * self.step, self.team.size * self.step**2]:
             raise UserError("The nodes see different checkpoints. Give them one workspace, on a shared file system.")
-
-
-class _Meter:
-    """What happened since the last report. Only reading it waits for the device."""
-
-    def __init__(self, trainer: Trainer) -> None:
-        self._trainer, objective = trainer, trainer.objective
-        self._ceiling = objective.hardware.peak_flops() * trainer.team.size / objective.flops_per_token()
-        self._first = trainer.place, trainer.seconds
-        self._restart()
-
-    def _restart(self) -> None:
-        self.tally: Tensor | None = None
-        self._reported, self._waited = self._trainer.seconds, self._trainer.passes.waited
-        self.skip_pause()
-
-    def skip_pause(self) -> None:
-        self._started = time.monotonic()
-
-    def add(self, tally: Tensor | None) -> None:
-        if tally is not None:
-            self.tally = tally if self.tally is None else self.tally + tally
-
-    def is_due(self) -> bool:
-        """By the team's clock, so that all ranks agree."""
-        now = self._trainer.seconds
-        return now - self._reported > min(max(now / REPORTS, MIN_REPORT_SECONDS), MAX_REPORT_SECONDS)
-
-    def read(self) -> dict[str, Any]:
-        trainer = self._trainer
-        assert self.tally is not None
-        metrics = summarise(self.tally, trainer.objective.names)
-        seconds, (place, began) = time.monotonic() - self._started, self._first
-        metrics |= {
-            "tokens_per_second": metrics["tokens"] / seconds,
-            "utilisation": metrics["tokens"] / seconds / self._ceiling,
-            "waiting_share": (trainer.passes.waited - self._waited) / seconds,
-            "seconds_left": (trainer.schedule.steps - trainer.place)
-            * (trainer.seconds - began)
-            / (trainer.place - place),
-            "micro_batch_tokens": trainer.passes.micro_tokens,
-        }
-        self._restart()
-        return metrics
 
 
 @contextmanager

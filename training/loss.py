@@ -34,7 +34,7 @@ def cross_entropy(
     chunks, losses, gradients = -(-len(labels) // most), [], []
     with torch.no_grad():
         matrix = weight.to(dtype)
-        room = matrix.new_empty(most, len(matrix))  # always one size, so that the allocator finds the same place again
+        room = matrix.new_empty(-(-len(labels) // chunks), len(matrix))
         for chunk, wanted in zip(hidden.to(dtype).tensor_split(chunks), labels.tensor_split(chunks), strict=True):
             loss, slope = slopes(torch.mm(chunk, matrix.T, out=room[: len(chunk)]), wanted[:, None], smoothing, scale)
             losses.append(loss[:, 0])

@@ -49,11 +49,12 @@ class Seq2Seq:
     def flops_per_token(self) -> float:
         return self.shape.flops_per_token(self.model.config.vocab_size, self.block_tokens)
 
-    def memory_needs(self) -> tuple[float, float]:
+    def memory_for(self, micro_tokens: int) -> float:
         shape, size, device = self.shape, self.model.config.vocab_size, self.hardware.device.type
         scores = 3 * shape.heads * self.block_tokens if device == "cpu" else 0
         values = shape.layers * ((20 * shape.width + 4 * shape.feed_forward + scores) * self.hardware.dtype.itemsize)
-        return values + shape.layers * 40 * shape.width, size * (8 * chunk_rows(size, device) + 4 * shape.width)
+        logits = 8 * min(chunk_rows(size, device), micro_tokens)
+        return micro_tokens * (values + shape.layers * 40 * shape.width) + size * (logits + 4 * shape.width)
 
     def held_out(self, maker: BatchMaker, blocks: int) -> "Seq2Seq":
         """The same loss on other data, without dropout or smoothing. Its step 0 is the first `blocks` blocks."""

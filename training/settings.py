@@ -121,11 +121,9 @@ class Runtime(Settings):
     checkpoints_kept: Annotated[int, Field(ge=2)] = 3
 
     @model_validator(mode="after")
-    def _nodes_can_meet(self) -> Self:
+    def _node_exists(self) -> Self:
         if self.node >= self.nodes:
             raise ValueError(f"`node` counts from 0, so it must be below `nodes`, which is {self.nodes}.")
-        if self.nodes > 1 and not self.leader:
-            raise ValueError("several `nodes` need `leader`: the first one's name and a free port, as in gpu01:29500.")
         return self
 
     def on_one_node(self) -> "Runtime":

@@ -27,8 +27,8 @@ class Objective(Protocol):
 
     def flops_per_token(self) -> float: ...
 
-    def memory_needs(self) -> tuple[float, float]:
-        """Roughly the bytes for each token of a micro-batch, and those that any micro-batch takes."""
+    def memory_for(self, micro_tokens: int) -> float:
+        """Roughly the bytes that a micro-batch takes, beyond the weights, their gradient and the optimiser."""
 
     def prepare(self, step: int, micro_tokens: int) -> list[Any]:
         """This process's micro-batches: tensors on the host, in tuples and lists."""
@@ -40,7 +40,7 @@ class Objective(Protocol):
 class Passes:
     def __init__(self, objective: Objective, micro_tokens: int | None) -> None:
         self.objective, self._hardware = objective, objective.hardware
-        self.micro_tokens = micro_tokens or self._hardware.fitting_tokens(*objective.memory_needs())
+        self.micro_tokens = micro_tokens or self._hardware.fitting_tokens(objective.memory_for)
         self.waited = 0.0
         """Seconds that the host has spent waiting for batches."""
         self._thread = ThreadPoolExecutor(1)

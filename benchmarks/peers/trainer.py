@@ -1,4 +1,7 @@
-"""transformers' Trainer on the benchmark's batches: fused AdamW, its default attention, padding to each micro-batch."""
+"""transformers' Trainer on the benchmark's batches: fused AdamW, its default attention, padding to each micro-batch.
+
+On a GPU it compiles the model.
+"""
 
 import time
 from pathlib import Path
@@ -60,6 +63,7 @@ def step_ends(case: Case, micro_blocks: int, scratch: Path) -> tuple[list[float]
         max_grad_norm=SETTINGS.clip_norm,
         bf16=precision == "bf16",
         fp16=precision == "fp16",
+        torch_compile=on_gpu,
         use_cpu=not on_gpu,
         dataloader_pin_memory=on_gpu,
         dataloader_num_workers=2 * on_gpu,

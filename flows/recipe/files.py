@@ -1,5 +1,6 @@
 """The keys with which a recipe says where rows are, and whose they are."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
@@ -14,6 +15,23 @@ from storage.settings import Bytes, Settings, Strings, as_list
 Checksum = Annotated[str, Field(pattern=r"^([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$")]
 
 
+LATEST = "{latest}"
+
+
+class Releases(Settings):
+    """Where to learn what `{latest}` stands for in a URL: the last, in natural order, of the names found."""
+
+    url: str = Field(repr=False)
+    pattern: re.Pattern[str]
+    """Its one group is a release's name."""
+
+    @model_validator(mode="after")
+    def _has_one_group(self) -> Self:
+        if self.pattern.groups != 1 or not is_url(self.url):
+            raise ValueError("`url` must be a URL, and `pattern` needs one group in brackets, for a release's name.")
+        return self
+
+
 class Files(Layout):
     """Two plain-text files of a pair are its sides. Any other list is read in order."""
 
@@ -23,6 +41,7 @@ class Files(Layout):
     """MD5, SHA-1 or SHA-256, one for each URL."""
     index: str | None = Field(None, repr=False)
     """The URL of a document that names the files for a `url` with `*` in it."""
+    releases: Releases | None = None
     max_files: PositiveInt | None = None
     """Of those that a glob matches, only the first."""
     size: Bytes | None = None
@@ -35,6 +54,10 @@ class Files(Layout):
         for url in self.url:
             if not is_url(url):
                 raise ValueError(f"'{redact(url)}' is not a URL. Start it with https://, or use `path`.")
+            if LATEST in url and not self.releases:
+                raise ValueError(
+                    f"a `url` with {LATEST} needs `releases`, with the `url` and `pattern` that name them."
+                )
         if self.checksum and (len(self.checksum) != len(self.url) or any(map(is_pattern, self.url))):
             raise ValueError("`checksum` needs one value for each `url`, and none of those may hold a *.")
         return self
@@ -67,6 +90,8 @@ class Files(Layout):
 class Credited(Settings):
     use: str | None = None
     """The catalogue entry that supplies the other keys."""
+    public: bool = False
+    """Whether reports may quote it. `use` sets it, unless the recipe gives files of its own."""
     licence: str | None = None
     citation: str | None = None
     note: str | None = None
@@ -93,7 +118,9 @@ def from_catalogue(data: dict[str, Any], kinds: tuple[str, ...]) -> dict[str, An
         keys = {
             key: value
             for key, value in keys.items()
-            if key not in ("url", "index", "size") and (packed or key != "member")
+            if key not in ("url", "index", "releases", "size") and (packed or key != "member")
         }
     note = " ".join(filter(None, [given.get("note"), keys.get("note")])) or None
-    return {"kind": entry.kind, "licence": entry.licence, "citation": entry.citation, **keys, **given, "note": note}
+    credit = {"licence": entry.licence, "citation": entry.citation}
+    published = not given.keys() & {"path", "url", "train"}
+    return {"kind": entry.kind, **credit, "public": published, **keys, **given, "note": note}

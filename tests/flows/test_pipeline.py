@@ -60,7 +60,7 @@ def test_a_second_run_computes_nothing_even_after_a_move(demo, tmp_path):
     again = json.loads(
         paradise("run", "demo", "--home", moved, "--set", "training.checkpoint_steps=7", "--json").stdout
     )
-    assert again == {**json.loads(json.dumps(demo).replace(demo["home"], str(moved))), "computed": []}
+    assert again == {**json.loads(json.dumps(demo).replace(demo["home"], str(moved))), "computed": [], "changed": False}
 
 
 def test_a_fine_tuning_setting_reruns_only_fine_tuning_and_evaluation(demo):

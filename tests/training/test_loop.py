@@ -41,8 +41,8 @@ class Regression:
     def flops_per_token(self):
         return 24
 
-    def memory_needs(self):
-        return 1, 0
+    def memory_for(self, micro_tokens):
+        return micro_tokens
 
     def prepare(self, step, micro_tokens):
         return [(step, part) for part in rows(step).split(micro_tokens)]
@@ -144,6 +144,27 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(tmp_p
     assert train(tmp_path)[0].steps[0] == 6
 
 
+def test_a_stop_never_saves_weights_that_are_not_finite(tmp_path):
+    def spoil():
+        terminate()
+        objective.model.weight.data.fill_(torch.nan)
+
+    with pytest.raises(UserError, match="no longer finite"):
+        train(tmp_path, objective := at(6, spoil), runtime={"micro_batch_tokens": 2, "checkpoint_steps": 3})
+    assert train(tmp_path)[0].model.weight.isfinite().all()
+
+
+@pytest.mark.parametrize(
+    ("usable", "built", "message"), [(False, [], "driver"), (True, ["sm_75", "sm_90a"], "no kernels")]
+)
+def test_a_gpu_that_torch_cannot_use_is_not_passed_over_in_silence(monkeypatch, usable, built, message):
+    answers = {"device_count": 1, "is_available": usable, "get_arch_list": built, "get_device_capability": (7, 0)}
+    for name, answer in {**answers, "set_device": None, "get_device_name": "V100"}.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    with pytest.raises(UserError, match=message):
+        Hardware.choose(Runtime(), 64)
+
+
 def test_an_overflow_in_fp16_skips_the_step_and_lowers_the_scale():
     objective = at(0, lambda: 1e36, hardware=Hardware(CPU.device, torch.float16))
     trainer = Trainer(objective, Schedule(20, 8, 0.1, 0), Optimisation(), Runtime())
@@ -164,7 +185,11 @@ def test_running_out_of_memory_shrinks_the_micro_batch_and_repeats_the_step(tmp_
 
 def test_the_micro_batch_fits_the_free_memory(monkeypatch):
     monkeypatch.setattr(hardware, "free_memory", lambda: 10**9)
-    assert [CPU.fitting_tokens(size, 3 * 10**8) for size in (10**3, 10**6, 10**10)] == [1536, 384, 1]
+    assert [CPU.fitting_tokens(lambda tokens, size=size: tokens * size + 3e8) for size in (10**3, 10**6, 10**10)] == [
+        1536,
+        384,
+        1,
+    ]
 
 
 def test_a_limit_in_hours_ends_the_run_with_the_rate_wound_down(tmp_path):

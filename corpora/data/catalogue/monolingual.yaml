@@ -15,6 +15,10 @@ wikipedia-dump:
   citation: Wikimedia Foundation, Wikimedia Downloads
   options: {date: null}
   example: {languages: [eu], date: "20261201"}
+  releases:
+    option: date
+    url: https://dumps.wikimedia.org/{code}wiki/latest/{code}wiki-latest-md5sums.txt
+    pattern: wiki-(\d+)-pages-articles-multistream
   template:
     url: https://dumps.wikimedia.org/{code}wiki/{date}/{code}wiki-{date}-pages-articles-multistream*.xml*.bz2
     index: https://dumps.wikimedia.org/{code}wiki/{date}/dumpstatus.json

@@ -6,6 +6,10 @@ opus:
   options: {corpus: null, version: null}
   order: alphabetical
   example: {languages: [en, eu], corpus: EhuHac, version: v1}
+  releases:
+    option: version
+    url: https://opus.nlpl.eu/opusapi/?corpus={corpus}&source={first}&target={second}&preprocessing=moses&version=latest
+    pattern: '"version":\s*"([^"]+)"'
   template:
     url: https://object.pouta.csc.fi/OPUS-{corpus}/{version}/moses/{first}-{second}.txt.zip
     member: &moses ["*.{first}", "*.{second}"]

@@ -1,0 +1,1 @@
+"""What a run shows of itself: the same sections as Prefect artifacts and as one HTML page."""

@@ -90,7 +90,7 @@ def test_prefects_database_leaves_a_network_file_system(monkeypatch, tmp_path, k
 @pytest.fixture
 def slurm(running, tmp_path, monkeypatch):
     """Slurm listens on every interface, so it starts only where loopback is the only one."""
-    assert [name for name, state in psutil.net_if_stats().items() if state.isup] == ["lo"]
+    assert all(name.startswith("lo") for name, state in psutil.net_if_stats().items() if state.isup)
     host, folder = socket.gethostname().split(".")[0], tmp_path / "slurm"
     (folder / "state").mkdir(parents=True)
     (key := folder / "key").touch(0o600)

@@ -36,6 +36,9 @@ MAX_THRESHOLD = -2.0
 """Only evidence against a pair drops it. Short pairs and small word lists give little either way."""
 NOISE_ODDS = 2
 """A threshold must drop this many misaligned pairs for each true one."""
+_BIN_BITS = 16
+_BIN_SHIFT = np.uint64(62 - _BIN_BITS)
+"""Spellings are 62-bit hashes, so their top bits say about where each stands among sorted ones."""
 
 
 class Direction(NamedTuple):
@@ -61,11 +64,14 @@ def _evidence(
     words, listed, offsets, translations, chances, rare_chance, rates = known
     ratios, tallies, totals = np.zeros(len(partners)), np.zeros((len(partners), 3)), np.zeros((3, 3))
     misses = np.log(1 - rates)
+    firsts = np.searchsorted(words >> _BIN_SHIFT, np.arange(2**_BIN_BITS, dtype=np.uint64))
     for row, partner in enumerate(partners):
         others = theirs.hashes[theirs.offsets[partner] : theirs.offsets[partner + 1]] >> np.uint64(2)
         for stem in ours.hashes[ours.offsets[row] : ours.offsets[row + 1]]:
             word = spelling(stem)
-            place = min(np.searchsorted(words, word), len(words) - 1)
+            place = min(firsts[word >> _BIN_SHIFT], len(words) - 1)
+            while place < len(words) - 1 and words[place] < word:
+                place += 1
             seen = place >= 0 and words[place] == word
             group = DIGITS if origin(stem) == NUMBER else LISTED if seen and listed[place] else UNLISTED
             if group == UNLISTED and origin(stem) == FRAGMENT:

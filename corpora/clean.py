@@ -9,19 +9,19 @@ from typing import Any
 import polars as pl
 
 from corpora.filters.decontamination import HeldOut
-from corpora.hashes import HIGH, LOW
-from corpora.judge import Judge, Sightings, mostly_foreign
+from corpora.hashes import CHECK, HIGH, LOW
+from corpora.judge import FINDINGS, SIGNATURES, Judge, Report, Sightings, mostly_foreign
 from corpora.languages import script
 from corpora.ledger import Ledger
+from corpora.memos import Memo, keys_of, spread_if_heavy
 from corpora.readers.frames import REASON
 from corpora.reasons import OVER_CAP
 from corpora.runs import HASHES, Runs
-from corpora.settings import CleanSettings, SourceCleaning, text_columns
-from corpora.walk import MIN_DOCUMENT_BYTES, Judged, Walk
+from corpora.settings import KEPT, CleanSettings, Earlier, SourceCleaning, text_columns
+from corpora.walk import MIN_DOCUMENT_BYTES, Walk
 from corpora.writers import ROW_OVERHEAD_BYTES, ArrowWriter
 from storage.errors import UserError
 from storage.machine import cores
-from storage.parallel import ordered_map
 from storage.steps import File, Output
 
 BUCKET_BYTES = 8 * 2**20
@@ -50,12 +50,17 @@ class _Source:
                 name, "-".join(settings.languages), f"another script than {scripts} (name one as in sr_Latn)"
             )
 
-    def take(self, rows: pl.DataFrame, sightings: Sightings) -> None:
+    def take(self, rows: pl.DataFrame, report: Report) -> None:
         reached = rows.filter(pl.col(REASON).ne_missing(OVER_CAP))
         self.unreached -= len(reached)
-        self.writer.add(self.ledger.settle(reached, self.sides).drop(HIGH, LOW))
+        if len(reached):  # how far beyond a cap rows are judged depends on the cores, so no memo may show it
+            kept = self.ledger.settle(reached, self.sides)
+            self.writer.add(kept.drop(HIGH, LOW, CHECK))
+            Memo(self.folder, KEPT).append(keys_of(kept))
+            for name, notes in report.notes.items():
+                Memo(self.folder, name).append(*notes.through(reached[HIGH][-1]))
         self.judged += rows[HIGH].n_unique()
-        self.sightings += sightings
+        self.sightings += report.sightings
         self._refuse_if_foreign(EARLY_VERDICT_ROWS)
 
     def close(self, crowded_out: bool) -> dict[str, Any]:
@@ -89,14 +94,15 @@ def clean(
     held_out: Sequence[Output],
     word_list: Output | None,
     names: Sequence[str],
+    earlier: Earlier | None = None,
 ) -> dict[str, Any]:
     """`reads`, `language_models` and `names` have an entry for each source."""
     held = cache(lambda language: HeldOut(held_out, language)) if held_out else None
     sources = [_Source(folder / str(n), cleaning, reads[n], names[n]) for n, cleaning in enumerate(settings.sources)]
-    judges = [
-        Judge(settings.kind, source.settings, source.runs, model, held, word_list, source.name)
-        for source, model in zip(sources, language_models, strict=True)
-    ]
+    judges = []
+    for n, (source, model) in enumerate(zip(sources, language_models, strict=True)):
+        memos = _memos(earlier, n, source.settings, model, held_out) if earlier else {}
+        judges.append(Judge(settings.kind, source.settings, source.runs, model, held, word_list, source.name, memos))
     walk = Walk(settings.sources, settings.cap, _most_documents(settings, sources))
 
     def buckets() -> Iterator[Bucket]:
@@ -108,9 +114,9 @@ def clean(
             yield {n: judges[n] for n in open_}, start, end
             start = end
 
-    for judged in ordered_map(_judge, buckets()):
-        for n, rows in walk.take({n: found for n, (found, _) in judged.items()}).items():
-            sources[n].take(rows, judged[n][1])
+    for reports in spread_if_heavy(_judge, buckets(), lambda reports: all(report.light for report in reports.values())):
+        for n, rows in walk.take({n: report.judged for n, report in reports.items()}).items():
+            sources[n].take(rows, reports[n])
     crowded = walk.shared_cap_is_full and any(source.ledger.kept for source in sources)
     return {
         "sources": [
@@ -120,7 +126,22 @@ def clean(
     }
 
 
-def _judge(bucket: Bucket) -> dict[int, tuple[Judged, Sightings]]:
+def _memos(
+    earlier: Earlier, place: int, settings: SourceCleaning, model: File | None, held_out: Sequence[Output]
+) -> dict[str, Memo]:
+    """Those of the source that had this place before, where they still hold. A signature depends on its text alone."""
+    sources, inputs = earlier.origin["settings"]["sources"], earlier.origin["inputs"]
+    alike = (
+        place < len(sources)
+        and sources[place] | {"cap": settings.cap} == settings.model_dump(mode="json")
+        and inputs["language_models"][place] == (model and model.digest)
+        and inputs["held_out"] == [output.digest for output in held_out]
+    )
+    names = [SIGNATURES, FINDINGS] if alike else [SIGNATURES]
+    return {name: Memo(earlier.output.path / str(place), name) for name in names}
+
+
+def _judge(bucket: Bucket) -> dict[int, Report]:
     judges, start, end = bucket
     return {n: judge.judge(start, end) for n, judge in judges.items()}
 

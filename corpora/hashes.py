@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 HIGH, LOW = "__high", "__low"
 """The halves of the 128-bit hash that orders all rows."""
+CHECK = "__check"
+"""With `HIGH`, it tells a row's text as the filters see it from any other."""
 
 
 def identities(frame: pl.DataFrame, sides: Sequence[str], languages: Sequence[str]) -> list[bytes]:
@@ -21,6 +23,13 @@ def identities(frame: pl.DataFrame, sides: Sequence[str], languages: Sequence[st
 def order_hashes(rows: list[bytes]) -> dict[str, pl.Series]:
     halves = np.frombuffer(b"".join(map(xxhash.xxh3_128_digest, rows)), ">u8").astype(np.uint64)
     return {HIGH: pl.Series(halves[0::2]), LOW: pl.Series(halves[1::2])}
+
+
+def checks(rows: pl.DataFrame, side: str, edited: pl.Series) -> pl.Series:
+    """`edited` is the first side less what was cut out of it. Its length tells where a pair's sides part."""
+    sizes = edited.str.len_bytes()
+    found, cut = rows[LOW] ^ sizes.cast(pl.UInt64), (sizes != rows[side].str.len_bytes()).arg_true()
+    return found.scatter(cut, order_hashes(edited[cut].cast(pl.Binary).to_list())[LOW]).alias(CHECK)
 
 
 def draws(rows: list[bytes], salt: str) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from corpora.settings import text_columns
 from storage.steps import Output
@@ -19,6 +19,13 @@ def read_arrow(path: Path) -> pa.Table:
     """Memory-mapped: only what is touched is read."""
     with pa.memory_map(str(path)) as source:
         return pa.ipc.open_file(source).read_all()
+
+
+def read_array(path: Path, dtype: DTypeLike) -> NDArray[Any]:
+    """A flat file, memory-mapped."""
+    if path.stat().st_size:
+        return np.asarray(np.memmap(path, dtype, mode="r"))
+    return np.frombuffer(b"", dtype)
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,4 @@ def token_path(folder: Path, split: Split, language: str) -> Path:
 
 
 def read_tokens(output: Output, split: Split, language: str) -> NDArray[Any]:
-    path, dtype = token_path(output.path, split, language), output.facts["dtype"]
-    if path.stat().st_size:
-        return np.asarray(np.memmap(path, dtype, mode="r"))
-    return np.frombuffer(b"", dtype)
+    return read_array(token_path(output.path, split, language), output.facts["dtype"])

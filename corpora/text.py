@@ -2,7 +2,9 @@
 
 import unicodedata
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from corpora.vocabulary import INVISIBLE, SPACES
 
@@ -41,6 +43,13 @@ def matching_form(text: pl.Series, *, spaced: bool) -> pl.Series:
 
 def sentences(text: pl.Series) -> pl.Series:
     """The sentences of normalised rows, one after another. A line's end also ends a sentence."""
+    return sentences_with_rows(text)[0]
+
+
+def sentences_with_rows(text: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
+    """Also the row that each comes from."""
     marked = text.str.replace_all(_SPACED_END, "$1\n$2").str.replace_all(_UNSPACED_END, "$1\n")
-    found = marked.str.split("\n").explode()
-    return found.filter(found != "")
+    lists = marked.fill_null("").str.split("\n")
+    found, rows = lists.explode(), np.repeat(np.arange(len(text)), lists.list.len().to_numpy())
+    filled = (found != "").arg_true()
+    return found[filled], rows[filled.to_numpy()]

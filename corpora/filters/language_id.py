@@ -26,6 +26,9 @@ WORDS_PER_LINE = 30
 """A word list is judged in lines of this many words, since one word tells too little."""
 MAX_LINES = 200
 
+Labels = NDArray[np.uint16]
+"""A model's labels, counted from 1. 0 is none."""
+
 
 @lru_cache(maxsize=2)
 def load_model(file: File) -> Any:
@@ -52,6 +55,7 @@ class LanguageCheck:
     def __init__(self, model: File, settings: LanguageId, language: str) -> None:
         self._file, self.settings = model, settings
         names = {label: label.removeprefix(LABEL_PREFIX) for label in load_model(model).get_labels()}
+        self._numbers, self._names = {label: n for n, label in enumerate(names, 1)}, ["", *names.values()]
         group, own = neighbours(language), set(unicode_scripts(language))
         known = any(
             common_code(name) == common_code(language) and own & set(unicode_scripts(name)) for name in names.values()
@@ -63,8 +67,16 @@ class LanguageCheck:
 
     def doubts(self, text: pl.Series) -> tuple[NDArray[np.float64], Counter[str]]:
         """For each row, the probability of another language if one is likely, else 0. Also, how often each was."""
+        doubts, others = self.findings(text)
+        return doubts.astype(np.float64), self.count(others)
+
+    def count(self, others: Labels) -> Counter[str]:
+        return Counter(self._names[number] for number in others[others > 0])
+
+    def findings(self, text: pl.Series) -> tuple[NDArray[np.float32], Labels]:
+        """Each row's doubt, and the language that is likely instead."""
         if self._blind:
-            return np.zeros(len(text)), Counter()
+            return np.zeros(len(text), np.float32), np.zeros(len(text), np.uint16)
         doubts, others = self._of_middles(text)
         # One quotation must not condemn a long document, so one of its halves has to agree.
         long = np.flatnonzero((doubts > 0) & (text.str.len_chars().to_numpy() > 2 * self.settings.max_characters))
@@ -74,7 +86,7 @@ class LanguageCheck:
             doubts[long] = np.minimum(doubts[long], np.maximum(*(self._of_middles(part)[0] for part in halves)))
         return doubts, others
 
-    def _of_middles(self, text: pl.Series) -> tuple[NDArray[np.float64], Counter[str]]:
+    def _of_middles(self, text: pl.Series) -> tuple[NDArray[np.float32], Labels]:
         settings, predict = self.settings, load_model(self._file).predict
         sample = _middle(text, settings.max_characters)
         judged = np.flatnonzero(lengths(Text.of(sample)) >= settings.min_characters)
@@ -84,12 +96,11 @@ class LanguageCheck:
             judged = np.setdiff1d(judged, long[[bool(found) and found[0] in self._accepted for found in labels]])
         labels, probabilities = predict(sample[judged].to_list(), 1, min(LIKELY, settings.min_confidence))
         others = [n for n, found in enumerate(labels) if found and found[0] not in self._accepted]
-        doubts = np.zeros(len(text))
+        doubts, numbers = np.zeros(len(text), np.float32), np.zeros(len(text), np.uint16)
         found = [probabilities[n][0] ** (CLOSE_POWER if labels[n][0] in self._close else 1) for n in others]
         doubts[judged[others]] = found
-        return doubts, Counter(
-            labels[n][0].removeprefix(LABEL_PREFIX) for n, doubt in zip(others, found, strict=True) if doubt >= LIKELY
-        )
+        numbers[judged[others]] = [self._numbers[labels[n][0]] for n in others]
+        return doubts, numbers * (doubts >= LIKELY)
 
     def language_of_list(self, words: pl.Series) -> str | None:
         """The other language that most of a word list is in, if there is one."""

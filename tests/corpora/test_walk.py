@@ -8,7 +8,7 @@ from threading import Semaphore
 import polars as pl
 import pytest
 
-from corpora import clean, judge
+from corpora import clean, judge, tokenize
 from corpora.filters.characters import Text
 from corpora.filters.shingles import signatures
 from corpora.readers import lines
@@ -76,9 +76,9 @@ def test_a_cap_is_a_uniform_stable_sample_that_spares_the_filters(project, monke
     documents, seen, original = [f"{n} " + " ".join(words(n, 10)) for n in range(20_200)], [], judge.Judge.judge
 
     def counting(self, start, end):
-        judged = original(self, start, end)
-        seen.append(len(judged[0].rows))
-        return judged
+        report = original(self, start, end)
+        seen.append(len(report.judged.rows))
+        return report
 
     monkeypatch.setattr(judge.Judge, "judge", counting)
     cap = len("".join(documents[:20_000])) // 20
@@ -93,6 +93,7 @@ def test_a_cap_is_a_uniform_stable_sample_that_spares_the_filters(project, monke
 def test_any_number_of_workers_gives_the_same_snapshot(tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "CHUNK_BYTES", 40_000)
     monkeypatch.setattr(clean, "BUCKET_BYTES", 40_000)
+    monkeypatch.setattr(tokenize, "SLICE_BYTES", 40_000)
     monkeypatch.setattr(parallel, "ALONE_SECONDS", 0)
     pools, make_pool = [], parallel.process_pool
     monkeypatch.setattr(parallel, "process_pool", lambda: pools.append(make_pool()) or pools[-1])

@@ -76,7 +76,9 @@ class Corpus(Project):
         ]
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Workspace, "run", lambda self, s: origins.update({s.label: s.origin()}) or run(self, s))
-            result = self.prepare(sources[:1] if self.crawl is None else sources, "snapshot", **self.keys)
+            result = self.prepare(
+                sources[:1] if self.crawl is None else sources, "snapshot", {"accept_loss": True}, **self.keys
+            )
         remember(Workspace(self.home), "mine", origins)
         return result
 

@@ -16,9 +16,9 @@ demo: install
 test: install
 	$(BIN)/python -m pytest
 
-# As root, in a network namespace that has only loopback.
+# As root, in namespaces where the services see only loopback and their own processes.
 test-services: install
-	unshare --net sh -c '$(BIN)/python -m tests.loopback && $(BIN)/python -m pytest -m services'
+	unshare --net --pid --kill-child --mount-proc sh -c '$(BIN)/python -m tests.loopback && $(BIN)/python -m pytest -m services $(TESTS)'
 
 docker/.env:
 	umask 077 && $(PYTHON) -c "import secrets; [print(f'{n}_PASSWORD={secrets.token_hex()}') for n in ('PREFECT', 'POSTGRES')]" > $@

@@ -92,7 +92,8 @@ def slurm(running, tmp_path, monkeypatch):
     """Slurm listens on every interface, so it starts only where loopback is the only one."""
     assert all(name.startswith("lo") for name, state in psutil.net_if_stats().items() if state.isup)
     host, folder = socket.gethostname().split(".")[0], tmp_path / "slurm"
-    (folder / "state").mkdir(parents=True)
+    for name in ("state", "spool"):
+        (folder / name).mkdir(parents=True)
     (key := folder / "key").touch(0o600)
     key.write_bytes(os.urandom(128))
     (folder / "slurm.conf").write_text(

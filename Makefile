@@ -18,7 +18,7 @@ test: install
 
 # As root, in namespaces where the services see only loopback and their own processes.
 test-services: install
-	unshare --net --pid --kill-child --mount-proc sh -c '$(BIN)/python -m tests.loopback && $(BIN)/python -m pytest -m services $(TESTS)'
+	unshare --net --pid --kill-child --mount-proc sh -c '$(BIN)/python -m tests.loopback && $(BIN)/python -m pytest -m services'
 
 docker/.env:
 	umask 077 && $(PYTHON) -c "import secrets; [print(f'{n}_PASSWORD={secrets.token_hex()}') for n in ('PREFECT', 'POSTGRES')]" > $@

@@ -74,15 +74,19 @@ class Choices:
         return cls(refresh, cron, train, home and str(Workspace.at(home).home))
 
 
-def deploy(choices: Choices, pools: Mapping[str, str]) -> list[str]:
-    """`pools` maps the file's names to the user's. Returns what was done, in sentences."""
+def deploy(choices: Choices, pools: Mapping[str, str | None], first_home: str | None = None) -> list[str]:
+    """`pools` maps the file's names to the user's. `first_home` serves a deployment that has no workspace yet.
+
+    Returns what was done, in sentences.
+    """
     if not (url := get_current_settings().api.url):
         raise UserError("No server is configured. Set PREFECT_API_URL, or run `paradise serve` to start one.")
     require_server(url)
     project = yaml.safe_load(resources.files("flows").joinpath("prefect.yaml").read_bytes())
     with get_client(sync_client=True) as client:
-        said = [_ensure_pool(client, pool) for pool in dict.fromkeys(pools.values())]
-        project["deployments"] = [_adapted(client, entry, choices, pools) for entry in project["deployments"]]
+        entries = [_adapted(client, entry, choices, pools, first_home) for entry in project["deployments"]]
+        said = [_ensure_pool(client, pool) for pool in dict.fromkeys(entry["work_pool"]["name"] for entry in entries)]
+        project["deployments"] = entries
         _run_prefect_deploy(project)
         for automation in _AUTOMATIONS:
             if not client.read_automations_by_name(automation["name"]):
@@ -105,13 +109,18 @@ def _ensure_pool(client: SyncPrefectClient, name: str) -> str:
 
 
 def _adapted(
-    client: SyncPrefectClient, entry: dict[str, Any], choices: Choices, pools: Mapping[str, str]
+    client: SyncPrefectClient,
+    entry: dict[str, Any],
+    choices: Choices,
+    pools: Mapping[str, str | None],
+    first_home: str | None,
 ) -> dict[str, Any]:
-    """Parameters, variables and schedules that the user has set on the server outlive a new deployment."""
+    """Pools, parameters, variables and schedules that the user has set on the server outlive a new deployment."""
     parameters, pool = dict(entry.get("parameters", {})), dict(entry["work_pool"])
     with suppress(ObjectNotFound):
         earlier = client.read_deployment_by_name(f"{FLOW_NAME}/{entry['name']}")
         parameters |= earlier.parameters
+        pool["name"] = earlier.work_pool_name or pool["name"]
         pool["job_variables"] = pool["job_variables"] | earlier.job_variables
         entry["schedules"] = [
             {
@@ -122,13 +131,17 @@ def _adapted(
             }
             for one in earlier.schedules
         ]
-    chosen: dict[str, Any] = {"home": choices.home}
+    chosen: dict[str, Any] = {"home": choices.home or parameters.get("home") or first_home}
     if entry["name"] == "refresh":
         chosen |= {"recipe": choices.refresh, "train_on_change": choices.train_on_change}
         if choices.cron:
             entry["schedules"] = [{"cron": choices.cron, "timezone": "UTC", "slug": "refresh"}]
     parameters |= {key: value for key, value in chosen.items() if value is not None}
-    return {**entry, "parameters": parameters, "work_pool": {**pool, "name": pools[pool["name"]]}}
+    return {
+        **entry,
+        "parameters": parameters,
+        "work_pool": {**pool, "name": pools[entry["work_pool"]["name"]] or pool["name"]},
+    }
 
 
 def _run_prefect_deploy(project: dict[str, Any]) -> None:

@@ -28,6 +28,8 @@ def execute(request: Request, computed: list[str], runner: RunJob) -> dict[str, 
     logger, recipe, workspace = get_run_logger(), request.recipe, request.workspace
     display = Display(logger.info)
     executor = Executor(request.downloader, display, computed, runner, recipe.cluster.dask)
+    for note in request.notes:
+        display.line(note)
     try:
         with display.bars:
             result = request.carry_out(executor.run)

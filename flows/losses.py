@@ -23,11 +23,11 @@ def guard_rows(
     """Compare with the last build that passed, and then take its place. `cleaning` has each source's step."""
     path, now = recipe_folder(workspace, recipe.name) / "rows.json", dict[str, Any]()
     for source, described in zip(recipe.all_sources, data.description["sources"], strict=True):
-        name = str(source.name)
+        name, group = str(source.name), cleaning[str(source.name)].settings.model_dump(mode="json")
         settings = [
             Layout(**source.part(Layout)).model_dump(mode="json"),
             [*map(file_name, source.addresses), source.max_files, source.head],
-            cleaning[name].settings.model_dump(mode="json"),
+            group if group["cap"] else group["sources"][described["place"]],  # others may crowd it out of a shared cap
         ]
         rows = text_sources(data.outputs["text"][name])[described["place"]].facts["rows_kept"]
         now[name] = {"settings": digest_value(settings), "rows": rows}

@@ -17,8 +17,8 @@ Cron = Annotated[str | None, Option(metavar="CRON", help="When, in UTC. At first
 Train = Annotated[
     bool | None, Option("--train-on-change/--no-train-on-change", help="Train when a refresh changes it.")
 ]
-CpuPool = Annotated[str, Option(metavar="NAME", help="The work pool for data work.")]
-GpuPool = Annotated[str, Option(metavar="NAME", help="The work pool for training and evaluation.")]
+CpuPool = Annotated[str | None, Option(metavar="NAME", help="The work pool for data work. At first `cpu`.")]
+GpuPool = Annotated[str | None, Option(metavar="NAME", help="The one for training and evaluation. At first `gpu`.")]
 
 
 @app.command()
@@ -38,8 +38,8 @@ def serve(
 
 @app.command()
 def deploy(
-    cpu_pool: CpuPool = "cpu",
-    gpu_pool: GpuPool = "gpu",
+    cpu_pool: CpuPool = None,
+    gpu_pool: GpuPool = None,
     refresh: Refresh = None,
     cron: Cron = None,
     train: Train = None,

@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -52,7 +51,7 @@ def serve(port: int, choices: Choices) -> None:
         _await_health(server, parts["server"], logs / "server.log", stopping)
         if stopping.is_set():
             return
-        said = deploy(replace(choices, home=str(workspace.home)), {pool: pool for pool in WORKER_OPTIONS})
+        said = deploy(choices, {pool: pool for pool in WORKER_OPTIONS}, str(workspace.home))
         running.callback(_close_orphaned_runs)
         variables = {"PREFECT_WORKER_QUERY_SECONDS": os.environ.get("PREFECT_WORKER_QUERY_SECONDS", "2")}
         for pool, options in WORKER_OPTIONS.items():

@@ -14,7 +14,6 @@ from flows.report.live import watched
 from flows.request import make_request
 from storage.errors import UserError
 from storage.jobs import Job
-from storage.snapshots import CURRENT
 from storage.steps import Output
 from storage.workspace import Workspace
 
@@ -23,7 +22,7 @@ def _stage_flow(stage: str) -> Flow[..., Any]:
     def run(
         recipe: str,
         variants: list[str] = [],  # noqa: B006  (a default that is not null keeps the UI's form simple)
-        snapshot: str = CURRENT,
+        snapshot: str = "",
         settings: list[str] = [],  # noqa: B006
         home: str = "",
         job: str = "",
@@ -33,7 +32,7 @@ def _stage_flow(stage: str) -> Flow[..., Any]:
         Args:
             recipe: A built-in name, or the absolute path of a YAML file on the worker.
             variants: The systems to train and compare. By default `paradise`.
-            snapshot: The id of a corpus, or `current`.
+            snapshot: The id of a corpus, or `current`. By default an unfinished run's, else the current one.
             settings: Changes to the recipe, each as `a.b=value`.
             home: The workspace's absolute path. By default the worker's PARADISE_HOME, else ~/paradise.
             job: Leave this empty. The pipeline names one of its jobs here.
@@ -46,7 +45,7 @@ def _stage_flow(stage: str) -> Flow[..., Any]:
             home=lasting(home),
             assignments=settings,
             variants=variants,
-            snapshot=snapshot or CURRENT,
+            snapshot=snapshot,
             last_job=stage,
         )
 

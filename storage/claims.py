@@ -1,7 +1,7 @@
 """What recipes and training runs still need, so that a rerun finds its snapshot and cleaning up spares both."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from storage.manifests import read_manifest, write_manifest
@@ -32,6 +32,10 @@ class Run:
     roots: list[list[str]]
     """The output folder and the work folder of each of its first jobs."""
     finished: bool = False
+    inputs: list[str] = field(default_factory=list)
+    """The folders that it reads. Its snapshot may come to name others with the same content."""
+    pinned: bool = False
+    """Whether the request named the snapshot, so that no other request resumes it."""
 
     def save(self, workspace: Workspace, recipe: str) -> None:
         write_manifest(recipe_folder(workspace, recipe) / "runs" / f"{self.request}-{self.snapshot}.json", asdict(self))

@@ -38,6 +38,7 @@ def find_garbage(workspace: Workspace, keep: int, data_stages: Sequence[str]) ->
         for run, started in runs(workspace, recipe):
             if run.has_progress(workspace) or not (run.finished or _is_old(started)):
                 kept.add(run.snapshot)
+                needed |= set(run.inputs)
         needed |= claimed_outputs(workspace, recipe)
     for snapshot in kept:
         needed |= set(leaves((read_manifest(snapshot_path(workspace, snapshot)) or {}).get("outputs")))

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -118,7 +117,7 @@ class Downloader:
             path.parent / MANIFEST
         )
         if manifest and not manifest["origin"]["checksum"] and (self.mirror or not self.offline):
-            shutil.rmtree(path.parent, ignore_errors=True)
+            Revisions.discard(self.workspace, manifest["origin"])
 
     def mirror_path(self, url: str) -> Path | None:
         """Where a mirror folder would hold this address."""

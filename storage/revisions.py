@@ -60,6 +60,15 @@ class Revisions:
             self.note(revision=revision, marks=marks, gone=False)
             return copy
 
+    @classmethod
+    def discard(cls, workspace: Workspace, numbered: Mapping[str, Any]) -> None:
+        """Delete the copy with this origin. The one before it is current again, and counts as outdated."""
+        copies = cls(workspace, {key: value for key, value in numbered.items() if key != "revision"})
+        with workspace.lock(f"upstream-{copies.name}"):
+            if copies.record()["revision"] == (revision := numbered.get("revision", 0)):
+                copies.note(revision=max(revision - 1, 0), marks={})
+            shutil.rmtree(workspace.output_folder(numbered), ignore_errors=True)
+
     def _numbered(self, revision: int) -> dict[str, Any]:
         return {**self.origin, "revision": revision} if revision else dict(self.origin)
 

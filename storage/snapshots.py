@@ -23,6 +23,8 @@ class Snapshot:
     """Plain JSON: languages, sources, tasks, weights."""
     outputs: dict[str, Any]
     """Outputs, in nested mappings."""
+    credits: list[dict[str, Any]] = field(default_factory=list)
+    """The sources' and tasks' origins and terms. They are no part of the id."""
 
     @property
     def id(self) -> str:
@@ -67,7 +69,7 @@ def changing(workspace: Workspace, recipe: str) -> Iterator[Lineage]:
 def publish_snapshot(workspace: Workspace, recipe: str, snapshot: Snapshot) -> bool:
     """Store a snapshot and, unless a rollback holds, make it the recipe's current one. Says whether that moved."""
     folders = map_leaves(lambda output: output.path.relative_to(workspace.home).as_posix(), snapshot.outputs)
-    content = {"description": snapshot.description, "outputs": folders}
+    content = {"description": snapshot.description, "outputs": folders, "credits": snapshot.credits}
     if read_manifest(snapshot_path(workspace, snapshot.id)) != content:  # the same data may lie in other folders now
         write_manifest(snapshot_path(workspace, snapshot.id), content)
     with changing(workspace, recipe) as lineage:
@@ -111,13 +113,13 @@ def load_snapshot(workspace: Workspace, snapshot_id: str) -> Snapshot:
         known = [path.stem for path in (workspace.home / "snapshots").glob("*.json")]
         way_out = suggest(snapshot_id, known) if known else "Run `paradise prepare` to make one."
         raise UserError(f"{workspace.home} has no snapshot '{snapshot_id}'. {way_out}")
-    return Snapshot(manifest["description"], map_leaves(opened, manifest["outputs"]))
+    return Snapshot(manifest["description"], map_leaves(opened, manifest["outputs"]), manifest.get("credits", []))
 
 
-def current_output(workspace: Workspace, recipe: str, name: str) -> Output | None:
-    """One output of the recipe's current snapshot, whatever has become of the others."""
-    current = Lineage.of(workspace, recipe).snapshot
-    manifest = current and read_manifest(snapshot_path(workspace, current))
+def newest_output(workspace: Workspace, recipe: str, name: str) -> Output | None:
+    """One output of the recipe's newest snapshot, whatever has become of the others."""
+    newest = next(reversed(Lineage.of(workspace, recipe).history), None)
+    manifest = newest and read_manifest(snapshot_path(workspace, newest))
     return open_output(workspace.home / manifest["outputs"][name]) if manifest else None
 
 

@@ -25,6 +25,8 @@ def check_upstream(downloader: Downloader, nodes: Iterable[Download | Listing]) 
             same = False
         if not same:
             downloader.outdated[copies.name] = stored
+        elif copies.record()["gone"]:
+            copies.note(gone=False)
 
     if downloader.mirror or not downloader.offline:
         with ThreadPoolExecutor(CHECKS_AT_ONCE) as pool:

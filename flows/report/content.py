@@ -8,14 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from corpora.ledger import SAMPLES
-from flows.recipe.loading import GENERATED
 from flows.recipe.model import Recipe
-from flows.recipe.sources import Source
-from flows.recipe.tasks import Task
 from flows.report.charts import bars, loss_curves
 from flows.snapshots import difference
 from flows.summary import counts, system, visible
-from storage.addresses import redact
 from storage.errors import UserError
 from storage.jobs import METRICS
 from storage.snapshots import Lineage
@@ -41,7 +37,7 @@ def sections(recipe: Recipe, workspace: Workspace, result: Result) -> list[Secti
         *_changes(workspace, result),
         *_languages(result),
         _samples(recipe, result),
-        _data_card(recipe),
+        _data_card(result),
     ]
     return [section for section in found if section.rows or section.chart or section.title == "Dropped samples"]
 
@@ -115,9 +111,7 @@ def _languages(result: Result) -> Iterator[Section]:
         for name, weight in shares.items()
     ]
     epochs = {language: facts["epochs"] for language, facts in languages.items() if facts["epochs"]}
-    chart = (
-        bars(list(epochs), {"": list(epochs.values())}, "passes over the monolingual text") if epochs else None
-    )
+    chart = bars(list(epochs), {"": list(epochs.values())}, "passes over the monolingual text") if epochs else None
     yield Section("Weights and epochs", "How often each task, language and direction is drawn.", rows, chart)
     shares = {
         "byte fallback %": "byte_fallback_share",
@@ -136,12 +130,8 @@ def _languages(result: Result) -> Iterator[Section]:
     yield Section("Tokenizer", f"It has {result['tokenizer']['pieces']:,} pieces.", rows, chart)
 
 
-def _is_public(source: Source) -> bool:
-    return source.public or all(address.startswith(GENERATED) for address in source.addresses)
-
-
 def _samples(recipe: Recipe, result: Result) -> Section:
-    public = {source.name for source in recipe.all_sources if _is_public(source)}
+    public = {credit["name"] for credit in result["credits"] if credit["quotable"]}
     shown = [source for source in result["sources"] if recipe.report.own_text or source["name"] in public]
     rows = [
         {
@@ -162,25 +152,6 @@ def _samples(recipe: Recipe, result: Result) -> Section:
     )
 
 
-def _data_card(recipe: Recipe) -> Section:
-    owners: list[Source | Task] = [*recipe.all_sources, *recipe.tasks]
-    rows = [
-        {
-            "name": owner.name,
-            "kind": owner.kind,
-            "languages": " ".join(owner.languages),
-            "from": _place(owner),
-            "licence": owner.licence or "not given",
-            "citation": owner.citation,
-            "note": owner.note,
-        }
-        for owner in owners
-    ]
-    return Section(
-        "Data card", "The sources and tasks, with their terms as the catalogue or the recipe gives them.", rows
-    )
-
-
-def _place(owner: Any) -> str:
-    urls = getattr(owner, "url", ())
-    return redact(urls[0]) if urls else owner.use or "local files"
+def _data_card(result: Result) -> Section:
+    rows = [{key: value for key, value in credit.items() if key != "quotable"} for credit in result["credits"]]
+    return Section("Data card", "The sources and tasks, with their terms as the catalogue or recipe gave them.", rows)

@@ -39,7 +39,8 @@ class Served:
         self.folder, self.home, self.process = folder, folder / "home", process
         lines = server_file(folder / "prefect").read_text().replace("export ", "").splitlines()
         self.environment = environment | dict(line.split("=") for line in lines)
-        login = tuple(self.environment["PREFECT_API_AUTH_STRING"].split(":"))
+        self.login = self.environment["PREFECT_API_AUTH_STRING"]
+        login = tuple(self.login.split(":"))
         self.api = httpx.Client(base_url=self.environment["PREFECT_API_URL"], auth=login, timeout=60)
 
     def ask(self, method, path, **body):

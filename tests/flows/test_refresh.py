@@ -1,5 +1,6 @@
 """Refreshing against a loopback server, and the snapshots that come of it."""
 
+import gzip
 import json
 import os
 import shutil
@@ -9,11 +10,12 @@ import pytest
 
 from benchmarks.direct import run_recipe
 from flows.executor import Executor
+from flows.gc import collect
 from flows.request import make_request
 from storage import transfer
 from storage.digests import digest_value
 from storage.errors import UserError
-from storage.snapshots import Lineage
+from storage.snapshots import Lineage, release, roll_back
 from storage.workspace import Workspace
 from tests.support import mono, paradise, rows, serving
 
@@ -31,7 +33,7 @@ def site(project, monkeypatch):
     def answer(handler):
         listing = "".join(f'<a href="{name}">' for name in files if name.startswith("/en/")).encode()
         if body := {**files, "/en/": listing}.get(handler.path):
-            headers = {"ETag": f'"{digest_value(body.decode())}"'} if site.tags else {}
+            headers = {"ETag": f'"{digest_value(body.hex())}"'} if site.tags else {}
             return (
                 handler.reply(405)
                 if handler.command == "HEAD" and not site.heads
@@ -167,15 +169,19 @@ def test_an_unfinished_run_keeps_its_snapshot_through_refreshes_and_gc(project, 
         keys = {"model": {"width": 16}, "pretraining": {"steps": 4}, "training": {"checkpoint_steps": 1}}
         return project.recipe([mono(project.write("en.txt", text("Line", count)))], **keys)
 
-    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr("training.pretraining.save_model", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
-        run_recipe(recipe(50), project.home, "scores")
+    for last_job in (None, "pretrain"):
+        with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+            patched.setattr("training.pretraining.save_model", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+            run_recipe(recipe(50), project.home, "scores", last_job=last_job)
     own = Lineage.of(Workspace(project.home), "mine").snapshot
     newer = run_recipe(recipe(60), project.home, "snapshot")["snapshot"]
     paradise("gc", "--keep", 1, "--yes", "--home", project.home)
+    staged = make_request(recipe(60), home=str(project.home), last_job="pretrain").snapshot.id
     resumed = run_recipe(recipe(60), project.home, "scores")
     paradise("gc", "--keep", 1, "--yes", "--home", project.home)
-    assert own == resumed["snapshot"] == run_recipe(recipe(60), project.home, "scores", snapshot=own)["snapshot"]
+    assert (
+        own == staged == resumed["snapshot"] == run_recipe(recipe(60), project.home, "scores", snapshot=own)["snapshot"]
+    )
     assert run_recipe(recipe(60), project.home, "scores")["snapshot"] == newer
 
 
@@ -187,3 +193,57 @@ def test_a_build_that_cannot_fit_the_disk_does_not_start(project, monkeypatch):
     with pytest.raises(UserError, match="need at least"):
         request.carry_out(Executor(request.downloader, None, [], None, None).run)
     assert not (project.home / "outputs").exists()
+
+
+def test_an_address_that_returned_fails_when_it_dies_again(site):
+    site.refresh("shards")
+    body = site.files.pop("/de.txt")
+    site.refresh("shards", accept_loss=True)
+    site.files["/de.txt"] = body
+    site.refresh("shards")
+    del site.files["/de.txt"]
+    with pytest.raises(UserError, match="--accept-loss"):
+        site.refresh("shards")
+
+
+def test_a_damaged_new_copy_leaves_the_old_one_at_hand(site, project):
+    site.files["/a.txt.gz"], sources = gzip.compress(text("Line")), [mono(None, url=f"{site.url}/a.txt.gz")]
+    site.refresh("shards", sources)
+    site.files["/a.txt.gz"] = site.files["/a.txt.gz"][:60]
+    command = ["prepare", project.folder / "recipe.yaml", "--until", "shards", "--home", project.home]
+    assert "cut off" in paradise(*command, check=False).stderr
+    assert site.refresh("shards", sources, offline=True)["sources"][0]["rows_kept"] == 50
+
+
+def test_a_refused_loss_survives_gc_and_a_new_sibling(site, project):
+    good = site.refresh("shards")["sources"][1]
+    site.files["/de.txt"] = text("Zeile", 10)
+    sources = [mono(None, "de", url=f"{site.url}/de.txt"), mono(project.write("b.txt", text("Reihe")), "de")]
+    with pytest.raises(UserError, match="now keeps 10 rows"):
+        site.refresh("shards", sources)
+    collect(Workspace(project.home), 1, lambda: True, quiet=True)
+    assert len(rows(good)) == 50
+
+
+def test_gc_spares_a_runs_inputs_when_its_snapshot_comes_to_name_others(project):
+    path = project.write("en.txt", text("Line"))
+    first = project.prepare([mono(path, cap="2GB", licence="Old")], "snapshot")
+    request = make_request(str(project.folder / "recipe.yaml"), home=str(project.home), snapshot=first["snapshot"])
+    with pytest.raises(KeyboardInterrupt):
+        request.carry_out(lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
+    assert project.prepare([mono(path, cap="3GB")], "snapshot")["snapshot"] == first["snapshot"]
+    collect(Workspace(project.home), 1, lambda: True, quiet=True)
+    assert len(rows(first["sources"][0])) == 50
+
+
+def test_a_held_snapshot_keeps_its_credits_and_a_new_tokenizer_outlasts_the_hold(project):
+    def prepare(word, **options):
+        return project.prepare([mono(project.write("en.txt", text(word)), licence=word)], "snapshot", options)
+
+    first, _ = prepare("Line"), prepare("Row")
+    roll_back(workspace := Workspace(project.home), "mine", None)
+    assert prepare("Row", snapshot="current")["credits"] == first["credits"]
+    with pytest.raises(UserError, match="A rollback holds"):
+        make_request(str(project.folder / "recipe.yaml"), home=str(project.home), new_tokenizer=True)
+    new = prepare("Row", new_tokenizer=True)["snapshot"]
+    assert prepare("Row")["snapshot"] == new == release(workspace, "mine")

@@ -8,7 +8,10 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from prefect import get_client
+from prefect.settings import temporary_settings
 
+from flows.deploying import Choices, _adapted
 from flows.servers import server_file
 from tests.flows.operating import processes_naming, served, until
 from tests.support import QUICK, ROOT, Project, mono
@@ -65,6 +68,10 @@ def test_a_refresh_raises_events_and_a_change_trains_on_request_with_a_child_who
     recipe = project.recipe([mono(project.write("en.txt", lines))], model={"width": 16})
     deployed = server.command("flows", "deploy", "--refresh", recipe, "--train-on-change", "--home", server.home)
     assert "left as it is" in deployed.stdout, deployed.stderr
+    with temporary_settings({"api.url": str(server.api.base_url), "api.auth_string": server.login}):
+        entry = {"name": "refresh", "work_pool": {"name": "first", "job_variables": {}}}
+        again = _adapted(get_client(sync_client=True), entry, Choices(None, None, None, None), {"first": None}, "/else")
+    assert (again["work_pool"]["name"], again["parameters"]["home"]) == ("cpu", str(server.home))
     run = server.start("refresh", settings=["pretraining.learning_rate=1e30", "validation.share=0"])
     assert server.end(run)["type"] == "COMPLETED"
     (event,) = until(lambda: server.events("paradise.corpus.changed"))

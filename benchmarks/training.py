@@ -72,7 +72,9 @@ class Case:
         ]
         kinds = np.where(random.random(vocabulary.size) < 0.7, WORD_START, INSIDE_WORD).astype(np.uint8)
         noise = SETTINGS.noise
-        return BatchMaker(streams, Noise(kinds, noise.mask_ratio, noise.mean_span, noise.random_share, 0, None), 1)
+        return BatchMaker(
+            streams, Noise(kinds, noise.mask_ratio, noise.mean_span, noise.random_share, 0, None, vocabulary.mask), 1
+        )
 
 
 SMALL, PAPER = ModelSettings(layers=3, width=256), ModelSettings(size="base")

@@ -53,6 +53,9 @@ class TextSource:
     def tables(self) -> Iterator[pa.Table]:
         return map(read_arrow, self.shards)
 
+    def column(self, name: str) -> list[Any]:
+        return [value for table in self.tables() for value in table[name].to_pylist()]
+
 
 def text_sources(output: Output) -> list[TextSource]:
     return [TextSource(output.path / str(n), facts) for n, facts in enumerate(output.facts["sources"])]

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from corpora.hashes import draws
 from corpora.memos import Keys, Mask, Memo, Notes, spread_if_heavy
+from corpora.pieces import Pieces, load_pieces
 from corpora.settings import KEPT, Earlier, TokenizeSettings, text_columns
 from corpora.shards import Split, TextSource, read_arrow, read_tokens, text_sources, token_path
 from corpora.text import normalise, sentences_with_rows
-from corpora.vocabulary import BYTE_IDS, EOS, Vocabulary, load_sentencepiece
+from corpora.vocabulary import BYTE_IDS, EOS, Vocabulary
 from corpora.weights import ENGLISH
-from storage.parallel import threads
 from storage.steps import Output
 
 SENTENCES_PER_CALL = 50_000
@@ -41,13 +41,10 @@ class _Slice(NamedTuple):
     keys: Keys
 
 
-def encode(model: Any, texts: pl.Series) -> NDArray[np.int32]:
-    """The ids of normalised texts back to back, with `</s>` after each."""
-    encoded = [np.empty(0, np.int32)]
-    for start in range(0, len(texts), SENTENCES_PER_CALL):
-        batch = texts[start : start + SENTENCES_PER_CALL].to_list()
-        encoded.append(np.concatenate(model.encode(batch, add_eos=True, return_type="numpy", num_threads=threads())))
-    return np.concatenate(encoded)
+def encode(pieces: Pieces, texts: pl.Series) -> NDArray[np.int32]:
+    starts = range(0, len(texts), SENTENCES_PER_CALL)
+    encoded = (pieces.encode(texts[start : start + SENTENCES_PER_CALL].to_list()) for start in starts)
+    return np.concatenate([np.empty(0, np.int32), *encoded])
 
 
 def tokenize(
@@ -155,13 +152,13 @@ class _Encoder:
     def _encode(self, rows: pl.Series) -> tuple[Ids, Places, NDArray[Any]]:
         """The rows' ids, the bounds between rows, and each row's characters."""
         texts, row_of = self._sentences(rows)
-        ids = encode(load_sentencepiece(self.tokenizer), texts).astype(Vocabulary.of(self.tokenizer).dtype)
+        ids = encode(load_pieces(self.tokenizer), texts).astype(Vocabulary.of(self.tokenizer).dtype)
         bounds = np.append(0, np.flatnonzero(ids == EOS) + 1)[np.searchsorted(row_of, np.arange(len(rows) + 1))]
         return ids, bounds, np.bincount(row_of, texts.str.len_chars().to_numpy(), len(rows))
 
     def _measure(self, table: pa.Table, rows: Places, language: str, ids: Ids, ends: Places) -> dict[str, int]:
         """`ids` are those of these rows of the table."""
-        model, stops = load_sentencepiece(self.tokenizer), np.flatnonzero(ids == EOS) + 1
+        model, stops = load_pieces(self.tokenizer), np.flatnonzero(ids == EOS) + 1
         checked = np.split(ids, stops[:ROUND_TRIPS])[:-1]
         first_rows = rows[: np.searchsorted(ends, sum(map(len, checked))) + 1]
         texts, _ = self._sentences(self._normalised(table.take(first_rows))[language])

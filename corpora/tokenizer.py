@@ -1,7 +1,6 @@
 """Training SentencePiece, and exporting it as a generic `tokenizer.json` that gives the same ids."""
 
 import io
-import json
 import re
 from collections.abc import Sequence
 from itertools import chain
@@ -11,8 +10,9 @@ from typing import Any
 import polars as pl
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
-from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
+from corpora.pieces import save_tokenizer
 from corpora.sample import MAX_SENTENCE_CHARACTERS, draw_sample
 from corpora.settings import VocabularySettings
 from corpora.shards import text_sources
@@ -112,20 +112,9 @@ def _export(folder: Path, model: ModelProto, vocabulary: Vocabulary) -> None:
     # Text that spells a control or byte piece must stay text, so it is cut where no ordinary piece can cross.
     spelt = Regex(r"<(?:/?s|pad|unk)(?=>)|<0(?=x[0-9A-F]{2}>)")
     tokenizer.pre_tokenizer = pre_tokenizers.Split(spelt, behavior="merged_with_previous")
-    tokenizer.post_processor = processors.TemplateProcessing(single="$A </s>", special_tokens=[("</s>", EOS)])
     tokenizer.decoder = decoders.Sequence(
         [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", left=1)]
     )
     special = [piece for piece, _ in pieces[: UNK + 1]] + vocabulary.added_tokens()
     tokenizer.add_special_tokens([AddedToken(token, normalized=False, special=True) for token in special])
-    tokenizer.save(str(folder / "tokenizer.json"))
-    config = {
-        "tokenizer_class": "PreTrainedTokenizerFast",
-        **{f"{role}_token": special[n] for n, role in enumerate(["bos", "pad", "eos", "unk"])},
-        "mask_token": special[-1],
-        "split_special_tokens": True,
-        "clean_up_tokenization_spaces": False,
-        "padding_side": "right",
-        "model_input_names": ["input_ids", "attention_mask"],
-    }
-    (folder / "tokenizer_config.json").write_text(json.dumps(config, indent=1), encoding="utf-8")
+    save_tokenizer(tokenizer, folder)

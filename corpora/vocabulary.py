@@ -1,17 +1,15 @@
 """The vocabulary's layout, which every layer shares: `<s> <pad> </s> <unk>`, pieces, tags, spare tags, `<mask>`."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
 from storage.steps import Output
 
 BOS, PAD, EOS, UNK = range(4)
+SPECIAL_TEXTS, MASK_TEXT = ("<s>", "<pad>", "</s>", "<unk>"), "<mask>"
 BYTE_IDS = range(4, 260)
 """The first pieces, on which characters outside the vocabulary fall back."""
-SENTENCEPIECE_MODEL = "sentencepiece.model"
-TOKENIZER_FILES = (SENTENCEPIECE_MODEL, "tokenizer.json", "tokenizer_config.json")
+SENTENCEPIECE_MODEL, TOKENIZER_JSON = "sentencepiece.model", "tokenizer.json"
+TOKENIZER_FILES = (SENTENCEPIECE_MODEL, TOKENIZER_JSON, "tokenizer_config.json")
 MIN_SPARE_TAGS = 8
 SIZE_MULTIPLE = 64
 
@@ -32,7 +30,10 @@ class Vocabulary:
 
     @classmethod
     def of(cls, tokenizer: Output) -> "Vocabulary":
-        return cls(tokenizer.facts["pieces"], tuple(tokenizer.facts["settings"]["languages"]))
+        facts, languages = tokenizer.facts, tuple(tokenizer.facts["settings"]["languages"])
+        if "tag_ids" in facts:
+            return _Published(facts["pieces"], languages, tuple(facts["tag_ids"]), facts["mask_id"])
+        return cls(facts["pieces"], languages)
 
     @property
     def size(self) -> int:
@@ -53,15 +54,23 @@ class Vocabulary:
     def added_tokens(self) -> list[str]:
         """All that follows the pieces."""
         spare = [f"[spare{n}]" for n in range(self.mask - self.pieces - len(self.languages))]
-        return [*map(tag_text, self.languages), *spare, "<mask>"]
+        return [*map(tag_text, self.languages), *spare, MASK_TEXT]
 
 
-def load_sentencepiece(tokenizer: Output) -> Any:
-    return _load(tokenizer.path / SENTENCEPIECE_MODEL, tokenizer.digest)
+@dataclass(frozen=True)
+class _Published(Vocabulary):
+    """A published checkpoint's starts with the same four ids. Its tags and `<mask>` lie anywhere among its pieces."""
 
+    tag_ids: tuple[int, ...]
+    mask_id: int
 
-@lru_cache(maxsize=1)
-def _load(path: Path, digest: str) -> Any:
-    import sentencepiece
+    @property
+    def size(self) -> int:
+        return self.pieces
 
-    return sentencepiece.SentencePieceProcessor(model_file=str(path))
+    @property
+    def mask(self) -> int:
+        return self.mask_id
+
+    def tag(self, language: str) -> int:
+        return self.tag_ids[self.languages.index(language)]

@@ -12,8 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from corpora.languages import is_unspaced
+from corpora.pieces import Pieces, load_pieces
 from corpora.tokenize import encode
-from corpora.vocabulary import EOS, Vocabulary, load_sentencepiece
+from corpora.vocabulary import EOS, Vocabulary
 from corpora.weights import ENGLISH
 from corpora.word_lists import word_pairs
 from dictionaries.settings import LexiconSettings
@@ -27,14 +28,14 @@ MAX_ENTRY_CHARACTERS = 100
 def build_lexicon(
     folder: Path, settings: LexiconSettings, word_lists: Sequence[Output], tokenizer: Output
 ) -> dict[str, Any]:
-    vocabulary, model = Vocabulary.of(tokenizer), load_sentencepiece(tokenizer)
+    vocabulary, model = Vocabulary.of(tokenizer), load_pieces(tokenizer)
     words, links = _number_words(_read_pairs(word_lists))
     links = _connect(words, links, settings.pivot)
     groups = links.group_by("word", "language", maintain_order=True).len()
     entries = groups.group_by("word", maintain_order=True).len()
     headwords = words[entries["word"]]
     arrays = {
-        **piece_table(model, vocabulary.size),
+        **piece_table(model.spellings(), vocabulary.size),
         **_lookup_table(headwords),
         **_spell(model, words["shown"]),
         "starts": np.array([language_start(language) for language in vocabulary.languages], np.uint64),
@@ -101,10 +102,10 @@ def _lookup_table(headwords: pl.DataFrame) -> dict[str, NDArray[Any]]:
     }
 
 
-def _spell(model: Any, words: pl.Series) -> dict[str, NDArray[Any]]:
+def _spell(model: Pieces, words: pl.Series) -> dict[str, NDArray[Any]]:
     """Token ids for every word. Lists are often lower-cased, so a word is capitalised where the vocabulary knows
     it better that way, as with German nouns and with names."""
-    capitalised = words.str.head(1).str.to_uppercase() + words.str.slice(1)
+    words, capitalised = " " + words, " " + words.str.head(1).str.to_uppercase() + words.str.slice(1)
     listed, raised = (np.diff(np.flatnonzero(encode(model, form) == EOS), prepend=-1) for form in (words, capitalised))
     ids = encode(model, capitalised.zip_with(pl.Series(raised < listed), words))
     return {"word_tokens": _offsets(np.minimum(listed, raised) - 1), "tokens": ids[ids != EOS].astype(np.int32)}

@@ -3,7 +3,7 @@
 from storage.settings import Settings
 from storage.steps import Stage
 
-LEXICON = Stage("lexicon", 1, "dictionaries.lexicon:build_lexicon", ("sentencepiece", "opencc"))
+LEXICON = Stage("lexicon", 2, "dictionaries.lexicon:build_lexicon", ("sentencepiece", "opencc"))
 
 
 class LexiconSettings(Settings):

@@ -36,18 +36,13 @@ def is_punctuation(text: str) -> bool:
     return all(unicodedata.category(character)[0] in "PS" for character in text)
 
 
-def piece_table(model: Any, size: int) -> dict[str, NDArray[Any]]:
+def piece_table(pieces: Sequence[bytes], size: int) -> dict[str, NDArray[Any]]:
     """For every id: its term and power, without the word-start mark, and whether it is part of a word at all."""
     spellings: list[bytes] = [b""] * size
     wordlike = np.zeros(size, np.bool_)
-    for n in range(model.get_piece_size()):
-        piece = model.id_to_piece(n)
-        if model.is_byte(n):
-            spellings[n] = bytes([int(piece[1:-1], 16)]).lower()
-            wordlike[n] = spellings[n][0] >= 0x80 or spellings[n].isalnum()
-        elif not (model.is_control(n) or model.is_unknown(n)):
-            spellings[n] = fold(piece.removeprefix("▁")).encode()
-            wordlike[n] = not is_punctuation(piece.removeprefix("▁"))
+    for n, piece in enumerate(pieces):
+        text = piece.removeprefix(b" ").decode(errors="surrogateescape")  # a piece may be part of a character
+        spellings[n], wordlike[n] = fold(text).encode(errors="surrogateescape"), not is_punctuation(text)
     return {"wordlike": wordlike, **_terms(spellings), "space": np.array([extend(0, b" "), MULTIPLIER], np.uint64)}
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import ctranslate2
-from tokenizers import Tokenizer
 
+from corpora.pieces import open_tokenizer
 from corpora.vocabulary import tag_text
 from evaluation.settings import Decoding
 from storage.digests import digest_file, digest_value
@@ -51,11 +51,11 @@ class Translator:
             raise UserError(f"{model / 'config.json'} is damaged. Copy the model again, or rerun its recipe.") from None
         _check_direction(model, config, source, target)
         self._decoding = decoding
-        self._tokenizer = Tokenizer.from_file(str(model / "tokenizer.json"))
-        self._tokenizer.encode_special_tokens = True
+        self._tokenizer = open_tokenizer(model)
         self._start = ["<s>"] if config["starts_with_bos"] else []
-        self._end, self._prefix = ["</s>", tag_text(source)], [tag_text(target), *self._start]
-        special = [token.content for token in self._tokenizer.get_added_tokens_decoder().values()]
+        first, second = (config.get("language_tags", {}).get(code, tag_text(code)) for code in (source, target))
+        self._end, self._prefix = ["</s>", first], [second, *self._start]
+        special = [token.content for token in self._tokenizer.get_added_tokens_decoder().values() if token.special]
         self._banned = [[token] for token in special if token not in ("</s>", *self._start)]
         with TemporaryDirectory() as scratch:
             folder = converted_folder(model)
@@ -113,7 +113,7 @@ def _parts(pieces: list[str]) -> Iterator[list[str]]:
     start = 0
     while len(pieces) - start > MAX_SOURCE_TOKENS:
         places = range(start + MAX_SOURCE_TOKENS, start, -1)
-        words = [n for n in places if pieces[n].startswith("▁")]
+        words = [n for n in places if pieces[n].startswith(("▁", "Ġ"))]
         ends = [
             n
             for n in places
@@ -129,6 +129,8 @@ def _parts(pieces: list[str]) -> Iterator[list[str]]:
 def _check_direction(model: Path, config: dict[str, list[str]], source: str, target: str) -> None:
     if "languages" not in config:
         raise UserError(f"{model} was not made by paradise-flows. Give one of the paths that `paradise run` lists.")
+    if not config["architectures"][0].endswith("ConditionalGeneration"):
+        raise UserError(f"{model} is a classifier. Give a pretrained model, or one fine-tuned for translation.")
     for language in (source, target):
         if language not in config["languages"]:
             raise UserError(

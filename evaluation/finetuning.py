@@ -1,12 +1,14 @@
-"""The translation fine-tuning job. The weights that are kept are chosen on the task's validation set."""
+"""The translation fine-tuning job. The weights that are kept are chosen on the tasks' validation sets."""
 
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from corpora.shards import Split
 from corpora.vocabulary import Vocabulary
 from evaluation.decoding import convert, converted_folder
-from evaluation.settings import FinetuneSettings
+from evaluation.settings import Direction, FinetuneSettings
 from storage.steps import Output
 from training.batches.maker import MAX_POSITIONS, BatchMaker, Stream
 from training.hardware import Hardware
@@ -17,6 +19,9 @@ from training.settings import Runtime
 from training.sizes import PRESETS, Schedule
 from training.streams import Packing, require_blocks
 
+Sets = dict[Direction, dict[tuple[str, Split], Output]]
+"""For each direction, its token shards by their digest and the split to take."""
+
 
 def finetune(
     folder: Path,
@@ -24,31 +29,47 @@ def finetune(
     settings: FinetuneSettings,
     pretrained: Output,
     tokenizer: Output,
-    train: list[Output],
-    valid: Output | None,
+    train: list[list[Output]],
+    valid: list[Output | None],
     runtime: Runtime,
 ) -> dict[str, Any]:
-    """Without `valid`, the rows that tokenizing held out of `train` serve."""
-    options, name, vocabulary = settings.finetuning, "-".join(settings.direction), Vocabulary.of(tokenizer)
-    tags = vocabulary.tag(settings.direction[0]), vocabulary.tag(settings.direction[1])
-    packing = Packing(work, MAX_POSITIONS, max_sentences=1)
+    """`train` and `valid` go with the directions. Without `valid`, the rows held out of `train` serve."""
+    options, vocabulary, packing = settings.finetuning, Vocabulary.of(tokenizer), Packing(work, MAX_POSITIONS, 1)
+    training: Sets = defaultdict(dict)
+    checking: Sets = defaultdict(dict)
+    for direction, sources, own in zip(settings.directions, train, valid, strict=True):
+        training[direction] |= {(source.digest, "train"): source for source in sources}
+        checking[direction] |= {(own.digest, "train"): own} if own else {(s.digest, "valid"): s for s in sources}
 
-    def stream(sources: list[Output], split: Split) -> Stream:
-        return Stream(f"translation/{name}", 1, packing.parts(sources, split)[0][name], *tags)
+    def streams(sets: Sets, alpha: float) -> list[Stream]:
+        found = []
+        for direction, sources in sets.items():
+            name, (source_tag, target_tag) = "-".join(direction), map(vocabulary.tag, direction)
+            parts = [part for (_, split), one in sources.items() for part in packing.parts([one], split)[0][name]]
+            found.append(Stream(f"translation/{name}", 1, parts, source_tag, target_tag))
+        return [replace(stream, weight=stream.size**alpha) for stream in found]
 
-    pairs, held_out = stream(train, "train"), stream([valid], "train") if valid else stream(train, "valid")
-    require_blocks([pairs], MAX_POSITIONS)
-    tokens = sum(len(part.target) for part in pairs.parts)
-    schedule = Schedule.of(options, PRESETS[pretrained.facts["size"]].finetuning, pairs.size, tokens)
-    model = load_model(pretrained.path)
-    maker = BatchMaker([pairs], None, options.seed)
-    hardware = Hardware.choose(runtime, model.config.d_model)
-    objective = Seq2Seq(model, maker, schedule.blocks_per_step, options, hardware, tokens // pairs.size)
-    checker = objective.held_out(BatchMaker([held_out], None, seed=0), held_out.size) if held_out.size else None
+    pairs, held_out = streams(training, settings.alpha), streams(checking, 1)
+    require_blocks(pairs, MAX_POSITIONS)
+    size, checked = (sum(stream.size for stream in group) for group in (pairs, held_out))
+    tokens, preset = (
+        sum(len(part.target) for stream in pairs for part in stream.parts),
+        PRESETS[pretrained.facts["size"]],
+    )
+    budget = preset.from_scratch(preset.finetuning) if settings.from_scratch else preset.finetuning
+    schedule, model = Schedule.of(options, budget, size, tokens), load_model(pretrained.path)
+    hardware, maker = Hardware.choose(runtime, model.config.d_model), BatchMaker(pairs, None, options.seed)
+    objective = Seq2Seq(model, maker, schedule.blocks_per_step, options, hardware, tokens // size)
+    checker = objective.held_out(BatchMaker(held_out, None, seed=0), checked) if checked else None
     facts = Trainer(objective, schedule, options, runtime).run(work, checker)
+    names = list(map("-".join, training))
     if hardware.team.leads:
-        model.config.starts_with_bos, model.config.directions = False, [name]
-        save_model(model, tokenizer.path, folder, tags)
+        model.config.starts_with_bos, model.config.directions = False, names
+        save_model(model, tokenizer.path, folder, None if pairs[1:] else (pairs[0].source_tag, pairs[0].target_tag))
         convert(folder, converted_folder(folder))
-    left_out = packing.parts(train, "train")[1].get(name)
-    return {**facts, "pairs": pairs.size, "pairs_too_long": {name: left_out} if left_out else {}}
+    left_out = {
+        name: count
+        for name, sources in zip(names, training.values(), strict=True)
+        if (count := packing.parts(list(sources.values()), "train")[1].get(name))
+    }
+    return {**facts, "pairs": size, "pairs_too_long": left_out}

@@ -1,35 +1,34 @@
-"""BLEU and chrF, each with the signature of how it was computed."""
+"""BLEU and chrF, each with its bootstrap resamples and the signature of how it was computed."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
-from corpora.languages import is_unspaced, script
+from evaluation.procedures import Procedure, procedure_for
+from evaluation.resampling import resampled
 from storage.errors import UserError, suggest
 
-TOKENIZERS = ("13a", "char", "intl", "none", "zh")
-
-
-def bleu_tokenizer(language: str) -> str:
-    """sacreBLEU's default splits at spaces, which would make one word of a Japanese or Thai sentence."""
-    if script(language) in ("Hans", "Hant", "Hani"):
-        return "zh"
-    return "char" if is_unspaced(language) else "13a"
+TOKENIZERS = ("13a", "char", "intl", "ja-mecab", "none", "zh")
 
 
 def score(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str, tokenize: str | None = None
 ) -> list[dict[str, Any]]:
-    """`references` holds one or more whole reference translations."""
+    """`references` holds one or more whole reference translations. `tokenize` replaces the language's procedure."""
     if tokenize and tokenize not in TOKENIZERS:
         raise UserError(f"--tokenize does not know '{tokenize}'. {suggest(tokenize, TOKENIZERS)}")
-    metrics = {"bleu": BLEU(tokenize=tokenize or bleu_tokenizer(language), force=True), "chrf": CHRF()}
-    return [
-        {
-            "metric": name,
-            "value": metric.corpus_score(hypotheses, references).score,
-            "signature": str(metric.get_signature()),
-        }
-        for name, metric in metrics.items()
-    ]
+    procedure = Procedure(tokenize) if tokenize else procedure_for(language)
+    prepare = procedure.load()
+    prepared, *prepared_references = (list(map(prepare, lines)) for lines in (hypotheses, *references))
+    bleu = _measure("bleu", BLEU(tokenize=procedure.tokenize, force=True), prepared, prepared_references)
+    bleu["signature"] += procedure.signature
+    return [bleu, _measure("chrf", CHRF(), hypotheses, references)]
+
+
+def _measure(name: str, metric: Any, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Any]:
+    """Through the two methods that sacreBLEU's own significance tests use."""
+    statistics = np.array(metric._extract_corpus_statistics(hypotheses, references))
+    found = resampled(statistics, lambda sums: float(metric._compute_score_from_stats(sums).score))
+    return {"metric": name, **found, "signature": str(metric.get_signature())}

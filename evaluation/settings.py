@@ -5,13 +5,19 @@ from typing import Annotated
 from pydantic import Field
 
 from corpora.languages import Language
-from storage.settings import Settings
+from storage.settings import Settings, Share
 from storage.steps import Stage
-from training.settings import Finetuning
+from training.settings import Classification, Finetuning, Head
 
-FINETUNE = Stage("finetune", 2, "evaluation.finetuning:finetune", ("torch", "transformers", "ctranslate2"), job=True)
-EVALUATE = Stage("evaluate", 1, "evaluation.translation:evaluate", ("ctranslate2", "sacrebleu"), job=True)
-PREDICTIONS = "hyp.txt"
+_TORCH = ("torch", "transformers")
+_SCORERS = ("sacrebleu", "sacremoses", "indic-nlp-library", "mecab-python3", "ipadic", "pythainlp")
+FINETUNE = Stage("finetune", 3, "evaluation.finetuning:finetune", (*_TORCH, "ctranslate2"), job=True)
+EVALUATE = Stage("evaluate", 2, "evaluation.translation:evaluate", ("ctranslate2", *_SCORERS), job=True)
+# A classifier's jobs go by the same names, and so by the same deployments.
+CLASSIFY = Stage("finetune", 1, "evaluation.classification:finetune_classifier", _TORCH, job=True)
+LABEL = Stage("evaluate", 1, "evaluation.classification:evaluate_classifier", _TORCH, job=True)
+
+Direction = tuple[Language, Language]
 
 
 class Decoding(Settings):
@@ -21,10 +27,26 @@ class Decoding(Settings):
 
 
 class FinetuneSettings(Settings):
-    direction: tuple[Language, Language]
+    directions: tuple[Direction, ...]
+    """One for each set of training data."""
     finetuning: Finetuning
+    from_scratch: bool
+    alpha: Share = 1
+    """A direction is drawn by its pairs to this power."""
 
 
 class EvaluateSettings(Settings):
-    direction: tuple[Language, Language]
+    direction: Direction
     decoding: Decoding
+
+
+class ClassifySettings(Settings):
+    head: Head
+    labels: tuple[str, ...]
+    classification: Classification
+    from_scratch: bool
+
+
+class LabelSettings(Settings):
+    labels: tuple[str, ...]
+    max_tokens: int

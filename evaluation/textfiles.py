@@ -1,9 +1,13 @@
 """Line-aligned text that must be read whole: hypotheses, references and text to translate."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from corpora.formats import archive_type
+from corpora.readers.streams import reporting_damage, streams
 from storage.errors import UserError
+from storage.steps import File
 
 
 def text_lines(lines: Iterable[bytes], name: str) -> Iterator[str]:
@@ -11,14 +15,17 @@ def text_lines(lines: Iterable[bytes], name: str) -> Iterator[str]:
         try:
             yield line.decode("utf-8-sig" if number == 1 else "utf-8").removesuffix("\n").removesuffix("\r")
         except UnicodeDecodeError:
-            raise UserError(f"Line {number} of {name} is not UTF-8. Save it as uncompressed UTF-8 text.") from None
+            raise UserError(f"Line {number} of {name} is not UTF-8. Save it as UTF-8 text.") from None
 
 
 def read_aligned(paths: Sequence[Path]) -> list[list[str]]:
     files = []
     for path in paths:
-        with path.open("rb") as file:
-            files.append(list(text_lines(file, str(path))))
+        if archive_type(path.name):
+            raise UserError(f"{path} is an archive. Give the text file in it.")
+        with reporting_damage(given := File(path, "", str(path))):
+            for _, stream in streams(given, ()):
+                files.append(list(text_lines(io.BytesIO(stream.read()), str(path))))
         if not files[-1]:
             raise UserError(f"{path} is empty. Give a file with one sentence on each line.")
         if len(files[-1]) != len(files[0]):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from corpora.formats import archive_type, is_compressed
-from evaluation.settings import FINETUNE
+from evaluation.settings import CLASSIFY, FINETUNE
 from flows.nodes import Results
 from flows.recipe.model import Recipe
 from storage.steps import Step
@@ -53,7 +53,7 @@ def estimate(
     def hours(settings: Optimisation, tokens: float, block_tokens: int) -> float:
         return min(tokens * shape.flops_per_token(pieces, block_tokens) / H100_FLOPS / 3600, settings.hours or 1e9)
 
-    pending = [job for job in jobs if job not in built and job.stage in (PRETRAIN, FINETUNE)]
+    pending = [job for job in jobs if job not in built and job.stage in (PRETRAIN, FINETUNE, CLASSIFY)]
     pretrainings = sum(bool(getattr(job.settings, "objectives", ())) for job in pending)
     finetunings = sum(job.stage is FINETUNE for job in pending)
     seen = planned_tokens(recipe.model, recipe.pretraining, counts)
@@ -62,6 +62,9 @@ def estimate(
     )
     tuning = Schedule.of(recipe.finetuning, preset.finetuning, pairs, pairs * TOKENS_PER_SENTENCE)
     tuned = tuning.steps * tuning.blocks_per_step * TOKENS_PER_SENTENCE
+    classifiers = sum(job.stage is CLASSIFY for job in pending)
+    labelling = Schedule.of(recipe.classification, preset.classification, pairs, 2 * pairs * TOKENS_PER_SENTENCE)
+    labelled = labelling.steps * labelling.blocks_per_step * 2 * TOKENS_PER_SENTENCE
     copies = len(pending) + finetunings + bool(pending) * CHECKPOINT_COPIES * (recipe.training.checkpoints_kept + 1)
     return {
         "size": model_size,
@@ -70,6 +73,7 @@ def estimate(
             "pretraining": pretrainings
             * hours(recipe.pretraining, seen, recipe.pretraining.block_tokens or preset.block_tokens),
             "finetuning": finetunings * hours(recipe.finetuning, tuned, TOKENS_PER_SENTENCE),
+            "classification": classifiers * hours(recipe.classification, labelled, 2 * TOKENS_PER_SENTENCE),
         },
         "disk_bytes": {
             "downloads": plan["to_fetch"]["known_bytes"],

@@ -5,17 +5,17 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from corpora.settings import CLEAN, READ, SPLIT, TOKENIZE, TOKENIZER
+from corpora.settings import CLEAN, OVERLAP, READ, SPLIT, TOKENIZE, TOKENIZER
 from dictionaries.settings import LEXICON
 from flows.summary import Printer
 from storage.cleanup import delete, find_garbage
 from storage.workspace import Workspace
-from training.settings import COVERAGE
+from training.settings import COVERAGE, READING
 
 DATA_STAGES = (
     "download",
     "listing",
-    *(stage.name for stage in (READ, SPLIT, CLEAN, TOKENIZER, TOKENIZE, LEXICON, COVERAGE)),
+    *(stage.name for stage in (READ, SPLIT, CLEAN, TOKENIZER, TOKENIZE, LEXICON, COVERAGE, OVERLAP, READING)),
 )
 
 

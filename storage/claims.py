@@ -14,11 +14,15 @@ def claimed_outputs(workspace: Workspace, recipe: str) -> set[str]:
     return set((read_manifest(recipe_folder(workspace, recipe) / "used.json") or {}).get("outputs", []))
 
 
+def output_names(workspace: Workspace, folders: Iterable[Path]) -> set[str]:
+    """Of those that are outputs, the paths within the workspace."""
+    outputs = workspace.home / "outputs"
+    return {folder.relative_to(workspace.home).as_posix() for folder in folders if folder.parent.parent == outputs}
+
+
 def claim_outputs(workspace: Workspace, recipe: str, folders: Iterable[Path], *, only: bool) -> None:
     with workspace.lock(f"recipe-{recipe}"):
-        outputs = workspace.home / "outputs"
-        names = {folder.relative_to(workspace.home).as_posix() for folder in folders if folder.parent.parent == outputs}
-        names |= set() if only else claimed_outputs(workspace, recipe)
+        names = output_names(workspace, folders) | (set() if only else claimed_outputs(workspace, recipe))
         write_manifest(recipe_folder(workspace, recipe) / "used.json", {"outputs": sorted(names)})
 
 

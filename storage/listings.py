@@ -17,7 +17,7 @@ from storage.steps import Output
 
 MAX_INDEX_BYTES = 50 * 10**6
 MAX_PAGES = 100
-_HUB_FOLDER = re.compile(rf"https://{re.escape(HUGGING_FACE)}/datasets/([^/]+/[^/]+)/resolve/(.+)/")
+_HUB_FOLDER = re.compile(rf"https://{re.escape(HUGGING_FACE)}/(datasets/)?([^/]+/[^/]+)/resolve/(.+)/")
 
 Found = dict[str, dict[str, Any]]
 """By file name, whatever an index tells of its `size` and `checksum`."""
@@ -43,7 +43,7 @@ class Listing:
     def index_address(self) -> str:
         hub = _HUB_FOLDER.fullmatch(self.folder)
         return self.index or (
-            f"https://{HUGGING_FACE}/api/datasets/{hub[1]}/tree/{hub[2]}" if hub else self.address("")
+            f"https://{HUGGING_FACE}/api/{hub[1] or 'models/'}{hub[2]}/tree/{hub[3]}" if hub else self.address("")
         )
 
     def origin(self) -> dict[str, Any]:

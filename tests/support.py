@@ -26,7 +26,13 @@ NTREX = dict(
     for pair in """ar:arb bg:bul de:deu el:ell en:eng es:spa eu:eus fr:fra hi:hin ja:jpn ne:nep ro:ron ru:rus si:sin
     sw:swa th:tha tr:tur ur:urd vi:vie zh:zho-CN""".split()
 )
-QUICK = ["pretraining.steps=6", "finetuning.steps=4", "decoding.beam=1", "tasks.toy.rows={test: [0, 8]}"]
+QUICK = [
+    "tasks.topics=null",
+    "pretraining.steps=6",
+    "finetuning.steps=4",
+    "decoding.beam=1",
+    "tasks.toy.rows={test: [0, 8]}",
+]
 
 
 def ntrex(language):

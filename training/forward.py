@@ -1,4 +1,4 @@
-"""MBart's forward pass without padding. The modules are transformers' own, so every checkpoint is a standard one.
+"""MBart's and BART's forward pass without padding. The modules are transformers' own, so checkpoints are standard.
 
 The work on either side of attention takes flat tokens, so one compiled form serves every layer and every batch.
 """
@@ -16,6 +16,7 @@ from training.attention import Attention, Packed
 from training.dropout import dropout
 
 POSITION_OFFSET = 2
+_NOTHING = nn.Identity()
 
 
 @cache
@@ -26,7 +27,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 @dataclass(frozen=True)
 class Forward:
     model: Any
-    """transformers' `MBartModel`."""
+    """transformers' `MBartModel`, which normalises before each part of a layer, or `BartModel`, which does after."""
     dropout: float = 0.0
     attention_dropout: float = 0.0
     compiled: bool = False
@@ -35,7 +36,7 @@ class Forward:
         hidden, own = self._embed(self.model.encoder, source), Attention(source, source, self.attention_dropout)
         for layer in self.model.encoder.layers:
             hidden = self._feed(layer, self._attend(layer.self_attn_layer_norm, layer.self_attn, own, hidden))
-        return self.model.encoder.layer_norm(hidden)
+        return self._finish(self.model.encoder, hidden)
 
     def decode(self, inputs: Packed, memory: Tensor, source: Packed) -> Tensor:
         hidden = self._embed(self.model.decoder, inputs)
@@ -45,7 +46,13 @@ class Forward:
             hidden = self._attend(layer.self_attn_layer_norm, layer.self_attn, own, hidden)
             hidden = self._attend(layer.encoder_attn_layer_norm, layer.encoder_attn, cross, hidden, memory)
             hidden = self._feed(layer, hidden)
-        return self.model.decoder.layer_norm(hidden)
+        return self._finish(self.model.decoder, hidden)
+
+    def _finish(self, stack: Any, hidden: Tensor) -> Tensor:
+        return stack.layer_norm(hidden) if self.model.config.model_type == "mbart" else hidden
+
+    def _around(self, norm: nn.Module) -> tuple[nn.Module, nn.Module]:
+        return (norm, _NOTHING) if self.model.config.model_type == "mbart" else (_NOTHING, norm)
 
     def _embed(self, stack: Any, packed: Packed) -> Tensor:
         words = _Rows.apply(stack.embed_tokens.weight, packed.tokens)
@@ -56,12 +63,14 @@ class Forward:
     def _attend(
         self, norm: nn.Module, module: Any, attention: Attention, hidden: Tensor, memory: Tensor | None = None
     ) -> Tensor:
-        projected = self._run(_project, norm, module.q_proj, module.k_proj, module.v_proj, hidden, memory)
+        before, after = self._around(norm)
+        projected = self._run(_project, before, module.q_proj, module.k_proj, module.v_proj, hidden, memory)
         mixed = attention(*(flat.unflatten(1, (module.num_heads, -1)) for flat in projected))
-        return self._run(_add, module.out_proj, mixed, hidden, self.dropout)
+        return after(self._run(_add, module.out_proj, mixed, hidden, self.dropout))
 
     def _feed(self, layer: Any, hidden: Tensor) -> Tensor:
-        return self._run(_feed, layer.final_layer_norm, layer.fc1, layer.fc2, hidden, self.dropout)
+        before, after = self._around(layer.final_layer_norm)
+        return after(self._run(_feed, before, layer.fc1, layer.fc2, hidden, self.dropout))
 
     def _run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return (compiled(function) if self.compiled else function)(*arguments)

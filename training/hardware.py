@@ -8,11 +8,15 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from storage.errors import UserError
 from storage.machine import free_memory
+from training.attention import group_cuts
+from training.batches.blocks import Index
 from training.settings import Runtime
 from training.team import Team
 
@@ -22,6 +26,8 @@ MICRO_BATCH_TOKENS = {"cpu": 1_536, "cuda": 65_536}
 MEMORY_SHARE = 0.8
 COMPILED_WIDTH = 512
 """A narrower model has finished before compiling would repay its minute."""
+MAX_FLASH_HEAD_WIDTH = 128
+CACHED_KERNELS = 64
 VOLTA, AMPERE = (7, 0), (8, 0)
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -48,6 +54,7 @@ class Hardware:
             modern = torch.cuda.get_device_capability(device) >= AMPERE
         else:
             _keep_freed_memory()
+            limit_kernel_caches()
         dtype = DTYPES[best_precision(device) if runtime.precision == "auto" else runtime.precision]
         wanted = modern and width >= COMPILED_WIDTH if runtime.compile == "auto" else runtime.compile
         compiled = wanted and _can_compile(device)
@@ -55,6 +62,17 @@ class Hardware:
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    def to_device(self, tensors: Any) -> Any:
+        """For tensors in tuples, lists and mappings."""
+        if self.device.type == "cpu":
+            return tensors
+        return tree_map_only(torch.Tensor, lambda tensor: tensor.to(self.device, non_blocking=True), tensors)
+
+    def attention_cuts(self, lengths: Index, head_width: int) -> list[int]:
+        """FlashAttention needs none."""
+        flash = self.flash and head_width % 8 == 0 and head_width <= MAX_FLASH_HEAD_WIDTH
+        return [] if flash else group_cuts(lengths, self.device.type)
 
     def fitting_tokens(self, memory_for: Callable[[int], float]) -> int:
         """The size of micro-batch for the memory that is free now. It moves by halves, so that it rarely moves."""
@@ -128,6 +146,12 @@ def _can_compile(device: torch.device) -> bool:
         print(f"torch.compile does not work here, so layers run uncompiled: {error}", file=sys.stderr)
         return False
     return True
+
+
+def limit_kernel_caches() -> None:
+    """In bf16, oneDNN keeps a kernel for each of the last 1,024 shapes, a gigabyte in all. Few are used again."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, str(CACHED_KERNELS))
 
 
 def _keep_freed_memory() -> None:

@@ -55,8 +55,8 @@ class Trainer:
         self.step += 1
         return tally, bool(stopping)
 
-    def run(self, work: Path, held_out: Objective | None) -> dict[str, Any]:
-        """Train to the end, from the newest checkpoint. The weights end as those with the lowest held-out loss."""
+    def run(self, work: Path, held_out: Objective | None, measure: str = "loss") -> dict[str, Any]:
+        """Train from the newest checkpoint. The weights end as those with the lowest `measure` on `held_out`."""
         checkpoints, steps = Checkpoints(work, self.runtime.checkpoints_kept, self.team.leads), self.schedule.steps
         self._restore(checkpoints)
         checkpoints.require_room(sum(tensor.nbytes for tensor in self.optimiser.tensors().values()))
@@ -65,7 +65,7 @@ class Trainer:
             log(step=self.step, steps=steps)
             stop = stack.enter_context(_stop_requests())
             meter, saved, self._clock = Meter(self.passes, self.place, self.seconds), self.seconds, time.monotonic()
-            while (place := self.place) < steps:
+            while (place := self.place) < steps and not self._is_out_of_patience():
                 tally, stopping = self.take_step(stop.is_set)
                 meter.add(tally)
                 validating = tally is not None and self._validations(self.place) > self._validations(place)
@@ -78,7 +78,7 @@ class Trainer:
                     metrics = meter.read(self.place, steps, self.seconds)
                     self._require_finite(metrics["loss"])
                     if validating and held_out:
-                        metrics["validation"] = self._validate(held_out)
+                        metrics["validation"] = self._validate(held_out, measure)
                     log(step=self.step, steps=steps, rate=self.schedule.rate(place), **metrics)
                 if saving:
                     self._save(checkpoints)
@@ -91,7 +91,7 @@ class Trainer:
         for name, weight in self.best.items():
             self.optimiser.weights[name].detach().copy_(weight)
         facts = {"steps": self.step, "planned_steps": steps, "blocks_per_step": self.schedule.blocks_per_step}
-        return {**facts, "validation": self.validation}
+        return {**facts, "stopped_early": self.place < steps, "validation": self.validation}
 
     def _begin(self) -> Tensor | None:
         torch.manual_seed(
@@ -103,13 +103,21 @@ class Trainer:
     def _validations(self, place: float) -> float:
         return place * self.settings.validations // self.schedule.steps
 
+    def _is_out_of_patience(self) -> bool:
+        """The warm-up does not count."""
+        if not (self.settings.patience and self.validation):
+            return False
+        since = max(self.validation["place"], self.schedule.warmup_steps)
+        return bool(self._validations(self.place) - self._validations(since) >= self.settings.patience)
+
     @torch.no_grad()
-    def _validate(self, held_out: Objective) -> dict[str, Any]:
+    def _validate(self, held_out: Objective, measure: str) -> dict[str, Any]:
         tally = Passes(held_out, self.passes.micro_tokens).run(0)
         assert tally is not None
-        result = {**summarise(self.team.add_up(tally), held_out.names), "step": self.step}
-        self._require_finite(result["loss"])
-        if self.validation is None or result["loss"] < self.validation["loss"]:
+        found = summarise(self.team.add_up(tally), held_out.names)
+        self._require_finite(found["loss"])
+        result = {**(found if measure == "loss" else {measure: found["loss"]}), "step": self.step, "place": self.place}
+        if self.validation is None or result[measure] < self.validation[measure]:
             self.validation = result
             if self.team.leads:
                 self.best = {name: weight.to("cpu", copy=True) for name, weight in self.optimiser.weights.items()}

@@ -15,7 +15,7 @@ from torch import Tensor
 from storage.jobs import EVENTS, METRICS
 from storage.manifests import written_aside
 
-_UNPLOTTED = ("step", "steps", "time", "tokens")
+_UNPLOTTED = ("step", "steps", "place", "time", "tokens")
 
 
 def summarise(tally: Tensor, names: Sequence[str]) -> dict[str, Any]:

@@ -1,20 +1,24 @@
-"""Making, loading and saving MBart models as folders that plain transformers opens."""
+"""Making, loading and saving sequence-to-sequence models as folders that plain transformers opens."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer, processors
-from transformers import GenerationConfig, MBartConfig, MBartForConditionalGeneration
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig, MBartConfig, MBartForConditionalGeneration
 from transformers.utils import logging
 
-from corpora.vocabulary import BOS, EOS, PAD, TOKENIZER_FILES, Vocabulary
+from corpora.pieces import open_tokenizer, set_template
+from corpora.vocabulary import BOS, EOS, PAD, TOKENIZER_FILES, TOKENIZER_JSON, Vocabulary, tag_text
 from training.batches.maker import MAX_POSITIONS
 from training.settings import ModelSettings
 from training.sizes import Preset, Shape
 
 logging.disable_progress_bar()
+logging.set_verbosity_error()  # it reports every head that is added or left behind
+
+SAFELY = {"use_safetensors": True, "local_files_only": True, "trust_remote_code": False}
 
 
 def new_model(settings: ModelSettings, preset: Preset, vocabulary: Vocabulary, seed: int) -> Any:
@@ -26,41 +30,51 @@ def new_model(settings: ModelSettings, preset: Preset, vocabulary: Vocabulary, s
         **{f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in stack.items()},
         max_position_embeddings=MAX_POSITIONS,
         scale_embedding=True,
-        normalize_before=True,  # MBart always does; CTranslate2's converter needs to be told
         bos_token_id=BOS,
         pad_token_id=PAD,
         eos_token_id=EOS,
-        forced_eos_token_id=None,
-        languages=list(vocabulary.languages),
     )
+    describe(config, {language: tag_text(language) for language in vocabulary.languages})
     torch.manual_seed(seed)
     return MBartForConditionalGeneration(config)
 
 
+def describe(config: Any, tags: Mapping[str, str]) -> None:
+    """Add what decoding needs to know."""
+    config.languages, config.language_tags = list(tags), dict(tags)
+    config.starts_with_bos = getattr(config, "starts_with_bos", False)
+    config.normalize_before = config.model_type == "mbart"  # CTranslate2's converter needs to be told
+    config.forced_eos_token_id = config.tokenizer_class = None
+
+
 def load_model(folder: Path) -> Any:
-    return MBartForConditionalGeneration.from_pretrained(folder, use_safetensors=True, local_files_only=True)
+    return AutoModelForSeq2SeqLM.from_pretrained(folder, **SAFELY)
 
 
 def save_model(model: Any, tokenizer_folder: Path, folder: Path, tags: tuple[int, int] | None = None) -> None:
     """With the tags of a model's one direction, the saved tokenizer and `generate` add them unasked."""
+    tokenizer = open_tokenizer(tokenizer_folder)
+    set_generation(model, tokenizer, tags[1] if tags else None)
+    model.save_pretrained(folder)
+    copy_tokenizer(tokenizer_folder, folder)
+    if tags:
+        set_template(tokenizer, f"$A </s> {tokenizer.id_to_token(tags[0])}")
+        tokenizer.save(str(folder / TOKENIZER_JSON))
+
+
+def set_generation(model: Any, tokenizer: Any, start: int | None = None) -> None:
+    """`generate` then searches as our own decoding does."""
     model.generation_config = GenerationConfig(
         bos_token_id=BOS,
         pad_token_id=PAD,
         eos_token_id=EOS,
-        decoder_start_token_id=tags[1] if tags else None,
+        decoder_start_token_id=start,
         max_length=MAX_POSITIONS,
+        suppress_tokens=[n for n, token in tokenizer.get_added_tokens_decoder().items() if token.special and n != EOS],
     )
-    model.save_pretrained(folder)
+
+
+def copy_tokenizer(source: Path, folder: Path) -> None:
     for name in TOKENIZER_FILES:
-        shutil.copyfile(tokenizer_folder / name, folder / name)
-    if tags:
-        _append_tag(folder / "tokenizer.json", tags[0])
-
-
-def _append_tag(path: Path, tag: int) -> None:
-    tokenizer = Tokenizer.from_file(str(path))
-    text = tokenizer.id_to_token(tag)
-    tokenizer.post_processor = processors.TemplateProcessing(
-        single=f"$A </s> {text}", special_tokens=[("</s>", EOS), (text, tag)]
-    )
-    tokenizer.save(str(path))
+        if (source / name).exists():
+            shutil.copyfile(source / name, folder / name)

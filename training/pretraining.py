@@ -1,6 +1,6 @@
-"""The pretraining job: PARADISE's objectives, or any subset of them, on a new MBart."""
+"""The pretraining job: PARADISE's objectives, or any subset of them, on a new MBart or a published one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from storage.steps import Output
 from training.batches.maker import BatchMaker
 from training.hardware import Hardware
 from training.loop import Trainer
-from training.models import new_model, save_model
+from training.models import load_model, new_model, save_model
 from training.seq2seq import Seq2Seq
 from training.settings import PretrainSettings, Runtime
 from training.sizes import PRESETS, Schedule, choose_size, planned_tokens
@@ -38,17 +38,26 @@ def pretrain(
     tokenizer: Output,
     sources: list[Output],
     lexicon: Output | None,
+    corpus: list[Output],
+    checkpoint: Output | None,
     runtime: Runtime,
 ) -> dict[str, Any]:
+    """The size and the budget follow from `corpus`, all of the recipe's text, so that all variants share them."""
     options = settings.pretraining
-    size = choose_size(settings.model, sum(sum(source.facts["tokens"].values()) for source in sources))
-    model = new_model(settings.model, PRESETS[size], Vocabulary.of(tokenizer), options.seed)
+    size = choose_size(settings.model, sum(sum(source.facts["tokens"].values()) for source in corpus))
+    preset = PRESETS[size]
+    if checkpoint:
+        model, size = load_model(checkpoint.path), checkpoint.facts["size"]
+        vars(model.config).pop("directions", None)
+    else:
+        model = new_model(settings.model, preset, Vocabulary.of(tokenizer), options.seed)
     facts: dict[str, Any] = {"size": size, "parameters": model.num_parameters()}
     if settings.objectives:
-        packing = Packing(work, options.block_tokens or PRESETS[size].block_tokens, options.max_sentences)
+        packing = Packing(work, options.block_tokens or preset.block_tokens, options.max_sentences)
         data = load_data(settings, packing, tokenizer, sources, lexicon)
-        blocks, tokens = _epoch(packing, sources)
-        schedule = Schedule.of(options, PRESETS[size].pretraining, blocks, tokens)
+        blocks, tokens = _epoch(packing, corpus)
+        rate = PRESETS[size].finetuning.learning_rate if checkpoint else preset.pretraining.learning_rate
+        schedule = Schedule.of(options, replace(preset.pretraining, learning_rate=rate), blocks, tokens)
         hardware = Hardware.choose(runtime, model.config.d_model)
         objective = Seq2Seq(model, data.train, schedule.blocks_per_step, options, hardware, tokens // blocks)
         checked = min(VALIDATION_STEPS * schedule.blocks_per_step, MAX_VALIDATION_BLOCKS)
@@ -87,6 +96,6 @@ def load_data(
 
 
 def _epoch(packing: Packing, sources: list[Output]) -> tuple[int, int]:
-    """Blocks and tokens in one pass over all sources. Variants that share sources thus share a budget."""
+    """Blocks and tokens in one pass over all sources."""
     parts = [part for group in packing.parts(sources, "train")[0].values() for part in group]
     return sum(len(part.blocks) for part in parts), sum(int(np.diff(part.blocks[:, 1]).sum()) for part in parts)

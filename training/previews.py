@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from corpora.pieces import load_pieces
 from corpora.shards import read_tokens
-from corpora.vocabulary import EOS, Vocabulary, load_sentencepiece
+from corpora.vocabulary import EOS, SPECIAL_TEXTS, Vocabulary
 from storage.settings import Settings
 from storage.steps import Output
 from training.batches.blocks import Tokens, pack
@@ -57,8 +58,8 @@ def noised_examples(
     noise: NoiseSettings, tokenizer: Output, sources: Sequence[Output], lexicon: Output | None
 ) -> list[dict[str, str]]:
     """One short block for each objective in each language or pair."""
-    vocabulary, model = Vocabulary.of(tokenizer), load_sentencepiece(tokenizer)
-    names = ["<s>", "<pad>", "</s>", "<unk>"], vocabulary.added_tokens()
+    vocabulary, model = Vocabulary.of(tokenizer), load_pieces(tokenizer)
+    names = SPECIAL_TEXTS, vocabulary.added_tokens()
 
     def spell(tokens: Tokens) -> str:
         special = (tokens < len(names[0])) | (tokens >= vocabulary.pieces)

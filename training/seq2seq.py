@@ -1,22 +1,20 @@
 """The sequence-to-sequence loss, which serves all three objectives and translation: they differ only in batches."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from training.attention import Packed, group_cuts
+from training.attention import Packed
 from training.batches.maker import Batch, BatchMaker, Sequences
 from training.forward import Forward
 from training.hardware import Hardware
 from training.loss import chunk_rows, cross_entropy
 from training.settings import Optimisation
 from training.sizes import Shape
-
-MAX_FLASH_HEAD_WIDTH = 128
+from training.steps import micro_rows
 
 
 class Micro(NamedTuple):
@@ -67,18 +65,10 @@ class Seq2Seq:
         return self.micro_batches(self.maker.batch(first, count), micro_tokens) if count else []
 
     def micro_batches(self, batch: Batch, micro_tokens: int) -> list[Micro]:
-        """Even ones of about `micro_tokens` at most, each of rows that are close in length."""
-        lengths = np.maximum(np.diff(batch.source.offsets), np.diff(batch.target.offsets))
-        order = np.argsort(-lengths, kind="stable")
-        ends = np.cumsum(lengths[order])
-        marks = np.linspace(0, ends[-1], -(-ends[-1] // micro_tokens) + 1)
-        head_width = self.shape.width // self.shape.heads
-        flash = self.hardware.flash and head_width % 8 == 0 and head_width <= MAX_FLASH_HEAD_WIDTH
-        micros = []
-        for first, end in pairwise(np.unique(np.searchsorted(ends, marks, side="right"))):
-            rows = order[first:end]
+        lengths, micros = np.maximum(np.diff(batch.source.offsets), np.diff(batch.target.offsets)), []
+        for rows in micro_rows(lengths, micro_tokens):
             source, target = batch.source.take(rows), batch.target.take(rows)
-            cuts = [] if flash else group_cuts(lengths[rows], self.hardware.device.type)
+            cuts = self.hardware.attention_cuts(lengths[rows], self.shape.width // self.shape.heads)
             streams = np.repeat(batch.streams[rows], np.diff(target.offsets))
             labels = torch.from_numpy(target.tokens.astype(np.int64))
             micros.append(

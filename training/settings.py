@@ -4,13 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from corpora.languages import Language
 from corpora.settings import Sampling
 from storage.settings import Settings, Share
 from storage.steps import Stage
 
-PRETRAIN = Stage("pretrain", 2, "training.pretraining:pretrain", ("torch", "transformers"), job=True)
+PRETRAIN = Stage("pretrain", 3, "training.pretraining:pretrain", ("torch", "transformers"), job=True)
 COVERAGE = Stage("coverage", 1, "training.previews:measure_coverage")
+ADOPT = Stage("adopt", 1, "training.published:adopt", ("torch", "transformers"))
+READING = Stage("reading", 1, "training.published:check_reading")
 
+Head = Literal["encoder-decoder", "encoder", "decoder"]
 Objective = Literal["mono", "dict", "bitext"]
 Size = Literal["tiny", "small", "base"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -57,6 +61,8 @@ class Optimisation(Settings):
     label_smoothing: Dropout = 0.0
     validations: PositiveInt = 10
     """How many times in the run."""
+    patience: PositiveInt | None = None
+    """Stop after this many validations without a better one."""
     seed: Seed = 1
 
 
@@ -90,6 +96,24 @@ class Finetuning(Optimisation):
     clip_norm: PositiveFloat | None = None
     dropout: Dropout = 0.3
     label_smoothing: Dropout = 0.2
+    multilingual: bool = False
+    """One model for all directions of all tasks, instead of one for each."""
+
+
+class Classification(Optimisation):
+    """A block is one row. The defaults are the paper's."""
+
+    blocks_per_step: PositiveInt | None = 64
+    warmup_share: Share = 0.06
+    weight_decay: Annotated[float, Field(ge=0)] = 0.1
+    clip_norm: PositiveFloat | None = None
+    validations: PositiveInt = 50
+    patience: PositiveInt | None = 10
+    max_tokens: Annotated[int, Field(ge=8, le=1022)] = 512
+
+
+class AdoptSettings(Settings):
+    languages: tuple[Language, ...]
 
 
 class PretrainSettings(Settings):

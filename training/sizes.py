@@ -8,6 +8,8 @@ from typing import Any
 from training.settings import ModelSettings, Optimisation, Pretraining, Size
 
 HEAD_WIDTH = 64
+SCRATCH_STEPS = 5
+"""Fine-tuning random weights takes this many times the steps."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,22 @@ class Preset:
     block_tokens: int
     pretraining: Budget
     finetuning: Budget
+    classification: Budget
+
+    def from_scratch(self, budget: Budget) -> Budget:
+        return Budget(budget.tokens_per_step, self.pretraining.learning_rate, SCRATCH_STEPS * budget.max_steps)
 
 
 PRESETS: dict[Size, Preset] = {
-    "tiny": Preset(2e7, 2, 192, 128, Budget(2**11, 1.5e-3, 10_000), Budget(2**10, 7e-4, 4_000)),
-    "small": Preset(2e9, 4, 512, 256, Budget(2**15, 1e-3, 50_000), Budget(2**12, 2e-4, 20_000)),
-    "base": Preset(math.inf, 6, 768, 512, Budget(2**19, 7e-4, 100_000), Budget(9_200, 3e-5, 40_000)),
+    "tiny": Preset(
+        2e7, 2, 192, 128, Budget(2**11, 1.5e-3, 10_000), Budget(2**10, 7e-4, 4_000), Budget(2**11, 3e-4, 10_000)
+    ),
+    "small": Preset(
+        2e9, 4, 512, 256, Budget(2**15, 1e-3, 50_000), Budget(2**12, 2e-4, 20_000), Budget(2**11, 5e-5, 50_000)
+    ),
+    "base": Preset(
+        math.inf, 6, 768, 512, Budget(2**19, 7e-4, 100_000), Budget(9_200, 3e-5, 40_000), Budget(2**11, 2e-5, 100_000)
+    ),
 }
 
 

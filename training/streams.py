@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from corpora.languages import is_unspaced
+from corpora.pieces import load_pieces
 from corpora.shards import Split, read_tokens
-from corpora.vocabulary import UNK, Vocabulary, load_sentencepiece
+from corpora.vocabulary import Vocabulary
 from corpora.weights import normalised
 from storage.errors import UserError
 from storage.manifests import written_aside
@@ -98,12 +99,11 @@ def require_blocks(streams: Sequence[Stream], block_tokens: int) -> None:
 
 
 def load_noise(settings: NoiseSettings, tokenizer: Output, lexicon: Output | None) -> Noise:
-    model = load_sentencepiece(tokenizer)
-    kinds = np.full(Vocabulary.of(tokenizer).size, WORD_START, np.uint8)
-    for n in range(UNK + 1, model.get_piece_size()):
-        piece = model.id_to_piece(n)
-        if not piece.startswith("▁"):
-            kinds[n] = INSIDE_CHARACTER if model.is_byte(n) and int(piece[1:-1], 16) >> 6 == 0b10 else INSIDE_WORD
+    vocabulary = Vocabulary.of(tokenizer)
+    kinds = np.full(vocabulary.size, WORD_START, np.uint8)
+    for n, piece in enumerate(load_pieces(tokenizer).spellings()):
+        if piece and not piece.startswith(b" "):
+            kinds[n] = INSIDE_CHARACTER if piece[0] >> 6 == 0b10 else INSIDE_WORD
     return Noise(
         kinds,
         settings.mask_ratio,
@@ -111,6 +111,7 @@ def load_noise(settings: NoiseSettings, tokenizer: Output, lexicon: Output | Non
         settings.random_share,
         settings.replace_probability,
         Lexicon.load(lexicon.path) if lexicon else None,
+        vocabulary.mask,
     )
 
 

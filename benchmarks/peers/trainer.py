@@ -13,7 +13,7 @@ from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from benchmarks.training import RATE, SETTINGS, WARM_STEPS, Case
 from corpora.vocabulary import PAD
-from training.hardware import best_precision
+from training.hardware import best_precision, limit_kernel_caches
 
 IGNORED = -100
 
@@ -25,6 +25,7 @@ def collate(rows: list[dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
 
 
 def step_ends(case: Case, micro_blocks: int, scratch: Path) -> tuple[list[float], dict[str, Any]]:
+    limit_kernel_caches()
     total, on_gpu, ends = WARM_STEPS + case.steps, torch.cuda.is_available(), []
     batch, model = case.maker().batch(0, total * case.blocks), case.new_model()
     rows = [

@@ -52,6 +52,9 @@ def generate(folder: Path, settings: WorldSettings) -> dict[str, Any]:
         entries = [*world.words[language].items(), ("the", "the")]
         _write(folder / f"en-{language}.txt", map(separator.join, entries))
     _train_language_model(folder, world)
+    _write(folder / "topics.train.tsv", map("\t".join, world.labelled("en", PAIRS)))
+    for language in GRAMMARS:
+        _write(folder / f"topics.{language}.tsv", map("\t".join, world.labelled(language, HELD_OUT_PAIRS)))
     return {"generated": True}
 
 

@@ -12,6 +12,11 @@ WORDS = {
     "adjective": "angry brave calm clever dark gentle green happy heavy old proud quiet small tall young".split(),
     "place": "above behind beside near under".split(),
 }
+TOPICS = {
+    "people": "baker child cook doctor farmer king miller painter queen sailor singer student teacher".split(),
+    "animals": "bird dog fish fox horse rabbit tiger wolf".split(),
+    "things": "boat cloud garden house lamp river stone tower tree".split(),
+}
 ALL_WORDS = [word for words in WORDS.values() for word in words]
 
 Meaning = dict[str, list[str]]
@@ -51,12 +56,12 @@ class World:
         forms = ["".join(parts) for parts in product(syllables, repeat=2 if grammar.space else 1)]
         return dict(zip(ALL_WORDS, self.random.sample(forms, len(ALL_WORDS)), strict=True))
 
-    def meaning(self) -> Meaning:
+    def meaning(self, nouns: list[str] = WORDS["noun"]) -> Meaning:
         """One that has not been drawn before, so no test sentence is in the training data by chance."""
         pick = self.random.choice
         while True:
             subject, thing, spot = (
-                [pick(WORDS["adjective"]), pick(WORDS["noun"])][self.random.randrange(2) :] for _ in range(3)
+                [pick(WORDS["adjective"]), pick(nouns)][self.random.randrange(2) :] for _ in range(3)
             )
             meaning = {"subject": subject, "verb": [pick(WORDS["verb"])], "object": thing}
             meaning["place"] = [pick(WORDS["place"]), *spot] if self.random.random() < 0.5 else []
@@ -83,3 +88,9 @@ class World:
     def pairs(self, first: str, second: str, count: int) -> list[tuple[str, str]]:
         meanings = [self.meaning() for _ in range(count)]
         return [(self.say(meaning, first), self.say(meaning, second)) for meaning in meanings]
+
+    def labelled(self, language: str, count: int) -> list[tuple[str, str]]:
+        """Sentences whose nouns all belong to one topic, with each topic as often."""
+        return [
+            (self.say(self.meaning(TOPICS[topic]), language), topic) for topic in list(TOPICS) * (count // len(TOPICS))
+        ]

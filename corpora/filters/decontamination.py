@@ -40,6 +40,17 @@ class HeldOut:
             self._all.implode()
         )
 
+    def found_in(self, text: pl.Series) -> pl.Series:
+        """The held-out texts that `match` would find, in their form for matching."""
+        form = matching_form(text, spaced=False)
+        inside = pl.select(pl.lit(form).str.extract_many(pl.lit(self._distinctive).implode(), overlapping=True))
+        return pl.concat([inside.to_series().explode(), self._all.filter(self._all.is_in(form.implode()))]).unique()
+
+    @staticmethod
+    def is_among(text: pl.Series, found: pl.Series) -> pl.Series:
+        form = matching_form(text, spaced=False)
+        return form.is_in(found.drop_nulls().implode()) & (form != "")
+
 
 def is_contaminated(sides: Sequence[pl.Series], held_out: Sequence[HeldOut]) -> pl.Series:
     contains, equals = zip(*(held.match(side) for side, held in zip(sides, held_out, strict=True)), strict=True)

@@ -1,5 +1,6 @@
 """A recipe's downstream tasks."""
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -9,14 +10,19 @@ from corpora.settings import Kind, RowRange
 from flows.recipe.files import Credited, Files, from_catalogue
 from flows.recipe.sources import Source, with_languages
 from storage.addresses import is_url
+from storage.errors import suggest
 from storage.settings import Name, Strings, as_list
 
-SPLITS = ("train", "valid", "test")
+SPLITS = ("train", "valid", "test", "references")
 
 
 class SplitFiles(Files):
     language: Language | None = None
     """In classification and question answering. By default the task's first."""
+
+
+class ReferenceFile(SplitFiles):
+    """One more translation of a test set. By default it is in the task's second language."""
 
 
 def _as_parts(value: Any) -> Any:
@@ -28,6 +34,10 @@ def _as_parts(value: Any) -> Any:
 
 
 Parts = Annotated[tuple[SplitFiles, ...], BeforeValidator(_as_parts)]
+References = Annotated[
+    tuple[ReferenceFile, ...],
+    BeforeValidator(lambda value: [part for one in as_list(value or []) for part in _as_parts(one)]),
+]
 
 
 class Task(Credited):
@@ -39,14 +49,17 @@ class Task(Credited):
     """With no training data, the pretrained model itself is scored."""
     train_on_sources: bool = False
     """Fine-tune on the recipe's own bitext for this pair too."""
+    trained_on: Name | None = None
+    """Another task, whose models are scored on this one's test set."""
     valid: Parts = ()
     test: Annotated[Parts, Field(min_length=1)]
+    references: References = ()
     rows: dict[Literal["train", "valid", "test"], RowRange] = {}
     """A range for each split. A split's own mapping can hold `rows` too."""
     pretrain: bool = False
     """Whether the training data is also pretraining bitext."""
     directions: Strings = ()
-    """Such as `[de-en, en-de]`, or `both`. By default the one that `languages` spells."""
+    """Such as `de-en`. By default both."""
     labels: Strings = ()
     """A classification task's classes. Files give them by name, or by their number here."""
 
@@ -61,18 +74,22 @@ class Task(Credited):
     def _is_consistent(self) -> Self:
         parts = [files for split in SPLITS for files in self.files(split)]
         if self.kind == "translation":
-            self._check_translation(parts)
-        elif self.pretrain or self.train_on_sources or self.directions:
-            raise ValueError("`pretrain`, `train_on_sources` and `directions` are for translation tasks.")
+            self._check_translation([*self.train, *self.valid, *self.test])
+        elif self.pretrain or self.train_on_sources or self.directions or self.references:
+            raise ValueError("`pretrain`, `train_on_sources`, `directions` and `references` are for translation tasks.")
         if (self.kind == "classification") != (len(set(self.labels)) > 1):
             raise ValueError("a classification task needs two or more `labels`, and no other task takes any.")
         for files in parts:
-            files.check(self.row_kind)
+            files.check(self.kind_of(files))
+        if self.trained_on and (self.is_trained or self.valid):
+            raise ValueError("a task with `trained_on` is only scored, so it takes no training or validation data.")
         return self
 
-    def _check_translation(self, parts: list[SplitFiles]) -> None:
-        if not len(self.languages) == len(set(self.languages)) == 2 or any(files.language for files in parts):
+    def _check_translation(self, splits: list[SplitFiles]) -> None:
+        if not len(self.languages) == len(set(self.languages)) == 2 or any(files.language for files in splits):
             raise ValueError("a translation task needs two different `languages`, and its splits take no `language`.")
+        if {files.language for files in self.references} - {None, *self.languages}:
+            raise ValueError("`references` must be in one of the task's `languages`.")
         known = ["-".join(self.languages), "-".join(self.languages[::-1]), "both"]
         for direction in set(self.directions) - set(known):
             raise ValueError(f"'{direction}' is not a direction of this task. Choose from: {', '.join(known)}.")
@@ -81,22 +98,45 @@ class Task(Credited):
         if self.valid[1:] or self.test[1:]:
             raise ValueError("`valid` and `test` are one set of files each. Add a task for another test set.")
 
+    def check_trainer(self, tasks: Mapping[str, "Task"]) -> None:
+        trained = [name for name, task in tasks.items() if task.is_trained and task.kind == self.kind]
+        if self.trained_on not in trained:
+            way_out = suggest(str(self.trained_on), trained) if trained else "Add one."
+            raise ValueError(f"{self.name}'s `trained_on` must name a {self.kind} task with training data. {way_out}")
+        trainer = tasks[str(self.trained_on)]
+        if set(self.labels) != set(trainer.labels) or (self.kind == "translation" and not self.pairs_with(trainer)):
+            raise ValueError(f"{self.name} needs the same labels as {trainer.name}, or a direction that it has.")
+
     @property
-    def row_kind(self) -> Kind:
-        return "bitext" if self.kind == "translation" else self.kind
+    def is_trained(self) -> bool:
+        return bool(self.train or self.train_on_sources)
+
+    def kind_of(self, files: SplitFiles) -> Kind:
+        return "mono" if isinstance(files, ReferenceFile) else "bitext" if self.kind == "translation" else self.kind
 
     def files(self, split: str) -> list[SplitFiles]:
-        rows = next((rows for name, rows in self.rows.items() if name == split), None)
+        rows = next((rows for name, rows in self.rows.items() if name == split.replace("references", "test")), None)
         return [files.model_copy(update={"rows": rows}) if rows else files for files in getattr(self, split)]
 
     def languages_of(self, files: SplitFiles) -> tuple[str, ...]:
-        return self.languages if self.kind == "translation" else (files.language or self.languages[0],)
+        if self.kind_of(files) == "bitext":
+            return self.languages
+        return (files.language or self.languages[isinstance(files, ReferenceFile)],)
 
     def pairs(self) -> list[tuple[str, str]]:
         """A translation task's directions, as (source, target)."""
         first, second = self.languages
-        wanted = set(self.directions or [f"{first}-{second}"])
+        wanted = set(self.directions or ["both"])
         return [pair for pair in [(first, second), (second, first)] if wanted & {"-".join(pair), "both"}]
+
+    def pairs_with(self, trainer: "Task") -> list[tuple[str, str]]:
+        return [pair for pair in self.pairs() if pair in trainer.pairs()]
+
+    def borrowed(self, sources: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+        """Of a snapshot's text sources, those that `train_on_sources` adds to its own training data."""
+        own = [source.name for source in self.training_sources()] if self.pretrain else []
+        same = [source for source in sources if set(source["languages"]) == set(self.languages)]
+        return [source for source in same if self.train_on_sources and source["name"] not in own]
 
     def training_sources(self) -> list[Source]:
         """A translation task's training files, as bitext sources."""

@@ -23,3 +23,7 @@ sources+:  # Table 6. Its Hindi row, IITB, is already there as a task's training
      note: "The paper says only OPUS. This corpus is a stand-in of about the same size."}
   - {name: opus-sw, use: ccaligned, languages: [en, sw], cap: 0.2GB,
      note: "The paper says only OPUS. This corpus is a stand-in, capped to the same size."}
+
+variants:  # the `paradise` recipe's data with this one's vocabulary, for Tables 2 and 3 in one run
+  paradise-task-bitext: {without: &table6 [unpc-*, paracrawl-*, jparacrawl-*, ccaligned-*, opensubtitles-*, opus-*]}
+  no-dictionary-task-bitext: {objectives: [mono, bitext], without: *table6}

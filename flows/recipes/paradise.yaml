@@ -96,16 +96,16 @@ sources:
   - {<<: *no-list, name: words-eu, languages: [en, eu]}
 
 tasks:  # Table 1, then Tables 3 and 9
-  - {name: iwslt15-vi, use: iwslt15, languages: [en, vi], directions: both, pretrain: true}
-  - {name: wmt17-tr, use: wmt17, languages: [en, tr], directions: both, pretrain: true}
-  - {name: iwslt17-ja, use: iwslt17, languages: [en, ja], directions: both, pretrain: true}
-  - {name: iwslt17-ar, use: iwslt17, languages: [en, ar], directions: both, pretrain: true}
-  - {name: flores-ne, use: flores-v1, languages: [en, ne], directions: both, pretrain: true}
-  - {name: wmt16-ro, use: wmt16, languages: [en, ro], directions: both, pretrain: true}
-  - {name: flores-si, use: flores-v1, languages: [en, si], directions: both, pretrain: true}
-  - {name: iitb-hi, use: iitb-wmt14, languages: [en, hi], directions: both, pretrain: true}
-  - {name: wmt13-es, use: wmt13, languages: [en, es], directions: both, pretrain: true}
-  - {name: wmt14-fr, use: wmt14, languages: [en, fr], directions: both, pretrain: true}
+  - {name: iwslt15-vi, use: iwslt15, languages: [en, vi], pretrain: true}
+  - {name: wmt17-tr, use: wmt17, languages: [en, tr], pretrain: true}
+  - {name: iwslt17-ja, use: iwslt17, languages: [en, ja], pretrain: true}
+  - {name: iwslt17-ar, use: iwslt17, languages: [en, ar], pretrain: true}
+  - {name: flores-ne, use: flores-v1, languages: [en, ne], pretrain: true}
+  - {name: wmt16-ro, use: wmt16, languages: [en, ro], pretrain: true}
+  - {name: flores-si, use: flores-v1, languages: [en, si], pretrain: true}
+  - {name: iitb-hi, use: iitb-wmt14, languages: [en, hi], pretrain: true}
+  - {name: wmt13-es, use: wmt13, languages: [en, es], pretrain: true}
+  - {name: wmt14-fr, use: wmt14, languages: [en, fr], pretrain: true}
   - {name: xnli, use: xnli, languages: [en, zh, es, de, ar, ur, ru, bg, el, fr, hi, sw, th, tr, vi]}
   - {name: paws-x, use: paws-x, languages: [en, de, es, fr, zh]}
 
@@ -113,3 +113,4 @@ tokenizer: {vocab_size: 125000, sample: 400MB}
 model: {size: base}
 pretraining: {steps: 100000, blocks_per_step: 1024, noise: {permute_bitext: true}}
 finetuning: {steps: 40000}
+report: {published: paradise}

@@ -65,8 +65,10 @@ def loss_curves(metrics: Path) -> str | None:
     shown = reports[:: -(len(reports) // MAX_POINTS + 1)][::-1]
     for task in dict.fromkeys(task for report in shown for task in report.get("tasks", {})):
         chart.add(task, [(report["step"], report["tasks"][task]) for report in shown if task in report["tasks"]])
-    if checked := [(report["step"], report["validation"]["loss"]) for report in reports if "validation" in report]:
-        chart.add("validation", checked, dots_size=3)
+    checked = [report["validation"] for report in reports if "validation" in report]
+    for measure in ("loss", "error"):
+        if points := [(found["step"], found[measure]) for found in checked if measure in found]:
+            chart.add(f"validation {measure}", points, dots_size=3)
     return _image(chart)
 
 

@@ -11,7 +11,7 @@ from corpora.ledger import SAMPLES
 from flows.recipe.model import Recipe
 from flows.report.charts import bars, loss_curves
 from flows.snapshots import difference
-from flows.summary import counts, system, visible
+from flows.summary import counts, grids, system, visible
 from storage.errors import UserError
 from storage.jobs import METRICS
 from storage.snapshots import Lineage
@@ -43,19 +43,22 @@ def sections(recipe: Recipe, workspace: Workspace, result: Result) -> list[Secti
 
 
 def _models(result: Result) -> Iterator[Section]:
-    labels = ("variant", "task", "subset", "metric")
+    for shown in grids(result):
+        yield Section(shown.title, shown.note, [dict(zip(shown.headers, row, strict=True)) for row in shown.rows])
     rows = [
         {
-            **{key: score[key] for key in labels},
+            **{key: score[key] for key in ("variant", "task", "subset", "head", "seed", "metric")},
             "score": round(score["value"], 1),
-            "copying the source": round(score["copy_baseline"], 1),
+            "copying the source": score["copy_baseline"] and round(score["copy_baseline"], 1),
+            "overlap %": score["overlap"] and round(100 * score["overlap"], 1),
             "signature": score["signature"],
         }
         for score in result.get("scores", [])
     ]
-    yield Section("Scores", rows=rows)
+    filled = [key for key in (rows[0] if rows else ()) if any(row[key] is not None for row in rows)]
+    yield Section("Scores", rows=[{key: row[key] for key in filled} for row in rows])
     for model in result.get("models", []):
-        yield Section(f"Loss of {system(model)}", chart=loss_curves(Path(model["path"]) / METRICS))
+        yield Section(f"Loss of {system(model, result['models'])}", chart=loss_curves(Path(model["path"]) / METRICS))
 
 
 def _ledger(result: Result) -> Section:

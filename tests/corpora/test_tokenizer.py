@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
+from corpora.pieces import load_pieces
 from corpora.sample import draw_sample
 from corpora.settings import TokenizerSettings
 from corpora.shards import read_tokens, text_sources
 from corpora.text import normalise
 from corpora.tokenize import encode
-from corpora.vocabulary import EOS, UNK, load_sentencepiece
+from corpora.vocabulary import EOS, UNK
 from storage.errors import UserError
 from tests.support import NTREX, bitext, mono, needs_shared, ntrex, rows
 
@@ -26,9 +27,7 @@ def english(count, seed=0):
 
 
 def ours(result, lines):
-    return encode(
-        load_sentencepiece(result["outputs"]["tokenizer"]), normalise(pl.Series(lines), keep_lines=False)
-    ).tolist()
+    return encode(load_pieces(result["outputs"]["tokenizer"]), normalise(pl.Series(lines), keep_lines=False)).tolist()
 
 
 @pytest.fixture(scope="module")
@@ -74,12 +73,12 @@ def test_rare_scripts_and_joiners_round_trip(project):
     sources = [mono(project.write("en.txt", english(2000)))]
     sources += [mono(project.write(f"{code}.txt", [text]), code) for code, text in samples.items()]
     result = project.prepare(sources, "snapshot")
-    model = load_sentencepiece(result["outputs"]["tokenizer"])
+    model = load_pieces(result["outputs"]["tokenizer"])
     assert [rows(source) for source in result["sources"][1:]] == [[text] for text in samples.values()]
     for text in [*samples.values(), "未见过的字"]:
         assert UNK not in ours(result, [text])
         assert model.decode(ours(result, [text])) == text
-    assert model.encode("the", return_type=str) == ["▁the"]
+    assert [model.spellings()[n] for n in model.encode(["the"])[:-1]] == [b" the"]
 
 
 def test_the_sample_is_bounded_seeded_and_hears_small_languages(project):
@@ -111,7 +110,7 @@ def test_token_shards_hold_every_pair_once_and_validation_is_stable(project):
     def splits(count):
         pairs = [f"{line}\t{line[::-1]}" for line in english(count)]
         result = project.prepare([bitext(project.write("a.tsv", pairs * 3))], "snapshot", validation={"share": 0.1})
-        tokens, model = result["outputs"]["tokens"]["bitext-en-de"], load_sentencepiece(result["outputs"]["tokenizer"])
+        tokens, model = result["outputs"]["tokens"]["bitext-en-de"], load_pieces(result["outputs"]["tokenizer"])
         found = {}
         for split in ("train", "valid"):
             sides = [read_tokens(tokens, split, language) for language in ("en", "de")]
@@ -122,7 +121,7 @@ def test_token_shards_hold_every_pair_once_and_validation_is_stable(project):
             found[split] = ["\t".join(pair) for pair in zip(*texts, strict=True)]
         assert sorted(found["train"] + found["valid"]) == sorted(pairs)
         assert result["sources"][0]["tokens"]["en"] == sum(
-            len(model.encode(pair.split("\t")[0])) for pair in found["train"]
+            len(model.encode(pair.split("\t")[:1])) - 1 for pair in found["train"]
         )
         return set(found["valid"])
 

@@ -3,7 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from corpora.vocabulary import Vocabulary, load_sentencepiece
+from corpora.pieces import load_pieces
+from corpora.vocabulary import Vocabulary
 from tests.support import Project, dictionary, mono
 from training.batches.lexicon import replace_words
 from training.batches.maker import Sequences
@@ -33,11 +34,11 @@ def replace(tmp_path_factory):
     sources = [mono(project.write("de.txt", [f"Der Hund sieht {n} große Enten (oder mehr)." for n in range(50)]), "de")]
     sources += [dictionary(project.write(f"{code}.tsv", lines), ("en", code)) for code, lines in LISTS.items()]
     outputs = project.prepare(sources, "snapshot")["outputs"]
-    model, languages = load_sentencepiece(outputs["tokenizer"]), Vocabulary.of(outputs["tokenizer"]).languages
+    model, languages = load_pieces(outputs["tokenizer"]), Vocabulary.of(outputs["tokenizer"]).languages
     noise = load_noise(NoiseSettings(), outputs["tokenizer"], outputs["lexicon"])
 
     def replace(text, language, probability=1.0, count=1, max_tokens=1000):
-        blocks = Sequences.join([np.array(model.encode(text, add_eos=True))] * count)
+        blocks = Sequences.join([model.encode([text])] * count)
         traits = np.full(count, languages.index(language)), np.full(count, language == "zh"), noise_keys(0, count, 1, 0)
         tokens, offsets, _ = replace_words(
             blocks.tokens, blocks.offsets, *traits, noise.kinds, noise.lexicon, probability, max_tokens

@@ -3,8 +3,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from corpora.pieces import load_pieces
 from corpora.shards import read_tokens
-from corpora.vocabulary import EOS, Vocabulary, load_sentencepiece
+from corpora.vocabulary import EOS, Vocabulary
 from tests.support import QUICK, run_recipe
 from training.pretraining import load_data
 from training.settings import PretrainSettings
@@ -52,7 +53,7 @@ def test_sampled_frequencies_match_weights_worked_out_from_the_counts(demo_data,
 
 
 def test_dictionary_noise_changes_its_own_sources_only_and_reports_the_real_rate(demo_data, make):
-    data, model = make(mask_ratio=0, permute=False), load_sentencepiece(demo_data["outputs"]["tokenizer"])
+    data, model = make(mask_ratio=0, permute=False), load_pieces(demo_data["outputs"]["tokenizer"])
     batch, words, kept = data.train.batch(0, 4000), 0, 0
     for stream, source, target in zip(batch.streams, batch.source, batch.target, strict=True):
         name = data.train.streams[stream].name

@@ -49,12 +49,13 @@ class Stream:
 @dataclass(frozen=True)
 class Noise:
     kinds: NDArray[np.uint8]
-    """What each id is, in the terms of `masking`. The last id is `<mask>`."""
+    """What each id is, in the terms of `masking`."""
     mask_ratio: float
     mean_span: float
     random_share: float
     replace_probability: float
     lexicon: Lexicon | None
+    mask: int
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,7 @@ class BatchMaker:
             unspaced,
             masking,
             noise.kinds,
+            noise.mask,
             noise.mask_ratio,
             self._span_table,
             noise.random_share,

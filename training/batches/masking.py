@@ -76,6 +76,7 @@ def mask_spans(
     unspaced: Flags,
     keys: Keys,
     kinds: NDArray[np.uint8],
+    mask: int,
     ratio: float,
     table: NDArray[np.float64],
     random_share: float,
@@ -85,7 +86,7 @@ def mask_spans(
 
     An empty span inserts a token. The first and last tokens of a block, `<s>` and the tag, stay as they are.
     """
-    mask, longest = len(kinds) - 1, np.diff(offsets).max()
+    ids, longest = len(kinds), np.diff(offsets).max()
     noised = np.empty(2 * len(tokens), np.int32)
     ends = np.zeros(len(offsets), np.int64)
     starts, spans, free = np.empty(longest, np.int64), np.empty(longest, np.int64), np.empty(longest, np.int64)
@@ -106,7 +107,7 @@ def mask_spans(
         covered = 0
         for unit in range(units):
             if unit >= covered and spans[unit]:
-                noised[size] = _random_id(state, mask) if uniform(state) < random_share else mask
+                noised[size] = _random_id(state, ids) if uniform(state) < random_share else mask
                 size += 1
             elif unit >= covered:
                 for place in range(starts[unit], starts[unit + 1]):
@@ -118,7 +119,7 @@ def mask_spans(
             place = ends[block] + 1 + below(state, size - ends[block])
             for moved in range(size, place, -1):
                 noised[moved] = noised[moved - 1]
-            noised[place] = _random_id(state, mask) if inserted < math.ceil(empty * random_share) else mask
+            noised[place] = _random_id(state, ids) if inserted < math.ceil(empty * random_share) else mask
             size += 1
         noised[size] = tokens[last]
         size += 1
@@ -127,6 +128,6 @@ def mask_spans(
 
 
 @kernel
-def _random_id(state: State, mask: int) -> int:
+def _random_id(state: State, ids: int) -> int:
     """Any id but `<s>` and `<pad>`."""
-    return EOS + below(state, mask + 1 - EOS)
+    return EOS + below(state, ids - EOS)

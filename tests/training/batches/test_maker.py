@@ -37,7 +37,7 @@ def maker(source, target=None, block=512, ratio=0.35, random_share=0.0, seed=1, 
     part = Part(source, source if target is None else target, pack(source, target, block, None)[0])
     return BatchMaker(
         [Stream("s", 1, [part], SOURCE_TAG, TARGET_TAG, **traits)],
-        Noise(KINDS, ratio, 3.5, random_share, 0.4, None),
+        Noise(KINDS, ratio, 3.5, random_share, 0.4, None, len(KINDS) - 1),
         seed,
     )
 

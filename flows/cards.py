@@ -1,0 +1,124 @@
+"""Model cards. Scores come after a model is published, so its card lies in the folder but is no part of the output."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+import yaml
+
+from evaluation.table_formats import markdown_table, markdown_text
+from storage.manifests import written_aside
+
+CARD = "README.md"
+_ONE_DIRECTION = """\
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForSeq2SeqLM.from_pretrained(folder)
+ids = model.generate(**tokenizer(text, return_tensors="pt"))
+result = tokenizer.decode(ids[0], skip_special_tokens=True)
+"""
+_TAGGED = """\
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForSeq2SeqLM.from_pretrained(folder)
+first, second = (tokenizer.convert_tokens_to_ids(model.config.language_tags[code]) for code in (source, target))
+start = [tokenizer.bos_token_id] if model.config.starts_with_bos else []
+inputs = torch.tensor([start + tokenizer(text).input_ids + [first]])
+ids = model.generate(inputs, decoder_input_ids=torch.tensor([[second, *start]]), decoder_start_token_id=second)
+result = tokenizer.decode(ids[0], skip_special_tokens=True)
+"""
+_STOCK_HEAD = """\
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained(folder)
+model = AutoModelForSequenceClassification.from_pretrained(folder)
+logits = model(**tokenizer(*texts, return_tensors="pt")).logits  # one text, or two
+result = model.config.id2label[logits.argmax().item()]
+"""
+_OWN_HEAD = """\
+import torch
+from safetensors.torch import load_file
+from transformers import AutoModel, AutoTokenizer
+
+tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
+head = load_file(f"{folder}/head.safetensors")  # transformers has no class for this head
+states = model(**tokenizer(*texts, return_tensors="pt"))  # one text, or two
+features = states.encoder_last_hidden_state[0, 0]
+if model.config.head == "encoder-decoder":
+    features = torch.cat([features, states.last_hidden_state[0, -1]])
+logits = head["out_proj.weight"] @ (head["dense.weight"] @ features + head["dense.bias"]).tanh() + head["out_proj.bias"]
+result = model.config.id2label[logits.argmax().item()]
+"""
+_BODY = """\
+from transformers import AutoModel, AutoTokenizer
+
+tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
+result = model(**tokenizer(text, return_tensors="pt")).last_hidden_state
+"""
+
+
+def write_cards(result: Mapping[str, Any]) -> None:
+    """A run that scored nothing leaves existing cards as they are."""
+    for model in result.get("models", []):
+        path = Path(model["path"]) / CARD
+        if result["scores"] or not path.exists():
+            with written_aside(path) as aside:
+                aside.write_text(_card(result, model), encoding="utf-8")
+
+
+def _card(result: Mapping[str, Any], model: Mapping[str, Any]) -> str:
+    config = json.loads((Path(model["path"]) / "config.json").read_bytes())
+    name = " ".join(filter(None, [result["recipe"], *(model[key] for key in ("variant", "task", "subset", "head"))]))
+    origin = (
+        f"the checkpoint {model['checkpoint']}, whose data and licence also apply"
+        if model["checkpoint"]
+        else "random weights"
+    )
+    credits = [credit for credit in result["credits"] if credit["name"] in model["data"]]
+    columns = ("name", "kind", "languages", "from", "licence", "citation")
+    own = {model["path"], *(other["path"] for other in result["models"] if other["parent"] == model["path"])}
+    header = {"library_name": "transformers", "language": config.get("languages", []), "tags": ["paradise-flows"]}
+    parts = [
+        f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
+        f"# {markdown_text(name)}\n",
+        f"Made by paradise-flows from {markdown_text(origin)}, with snapshot {result['snapshot']}.\n",
+        f"## Use\n\n```python\n{_usage(config, Path(model['path']))}```\n",
+        "## Data\n",
+        markdown_table(columns, ([credit[key] for key in columns] for credit in credits))
+        if credits
+        else "None was added.\n",
+        "## Scores\n",
+        _scores([score for score in result["scores"] if score["model"] in own], model["path"]),
+        f"## Settings\n\n{indent(yaml.safe_dump(model['settings'], sort_keys=False, default_flow_style=None), '    ')}",
+    ]
+    return "\n".join(parts)
+
+
+def _usage(config: Mapping[str, Any], folder: Path) -> str:
+    if config["architectures"][0].endswith("ForSequenceClassification"):
+        return _STOCK_HEAD
+    if (folder / "head.safetensors").exists():
+        return _OWN_HEAD
+    if "language_tags" not in config:
+        return _BODY
+    has_start = "decoder_start_token_id" in json.loads((folder / "generation_config.json").read_bytes())
+    return _ONE_DIRECTION if has_start else _TAGGED
+
+
+def _scores(scores: Sequence[Mapping[str, Any]], path: str) -> str:
+    rows = [
+        [
+            "as it is" if score["model"] == path else "after fine-tuning",
+            *(score[key] for key in ("task", "subset", "head", "seed", "metric")),
+            f"{score['value']:.1f}",
+            "{:.1f} to {:.1f}".format(*score["interval"]),
+            None if score["overlap"] is None else f"{score['overlap']:.1%}",
+            score["signature"],
+        ]
+        for score in scores
+    ]
+    headers = ["model", "task", "subset", "head", "seed", "metric", "score", "95% interval", "overlap", "signature"]
+    return markdown_table(headers, rows) if rows else "It has not been scored.\n"

@@ -1,0 +1,127 @@
+"""Taking over a published checkpoint as a model folder, and checking that its tokenizer can read the text."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from tokenizers import AddedToken
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, AutoTokenizer
+
+from corpora.pieces import open_tokenizer, save_tokenizer
+from corpora.shards import text_sources
+from corpora.vocabulary import MASK_TEXT, SPECIAL_TEXTS, TOKENIZER_JSON, tag_text
+from storage.errors import UserError
+from storage.settings import Settings
+from storage.steps import File, Output
+from training.batches.maker import MAX_POSITIONS
+from training.models import SAFELY, describe, set_generation
+from training.settings import AdoptSettings, ModelSettings
+from training.sizes import choose_size
+
+MAX_UNKNOWN = 0.2
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 500, 1000
+
+
+def adopt(folder: Path, settings: AdoptSettings, files: Mapping[str, File], name: str) -> dict[str, Any]:
+    """BART and mBART gain the tags that they lack, and then train like our own. Any other model can only classify."""
+    with TemporaryDirectory() as scratch:
+        for file_name, file in files.items():
+            (Path(scratch) / file_name).symlink_to(file.path)
+        try:
+            return _adopt(folder, Path(scratch), settings)
+        except (OSError, ValueError, KeyError, ImportError, RuntimeError, SafetensorError) as error:
+            cause = str(error).replace(scratch, name).partition("\n")[0]
+            raise UserError(f"The checkpoint {name} cannot be used: {cause}") from None
+
+
+def _adopt(folder: Path, source: Path, settings: AdoptSettings) -> dict[str, Any]:
+    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.get_added_vocab()) + 1:
+        raise ValueError(f"it has no {TOKENIZER_JSON}, and no files from which to make one.")
+    if getattr(config, "pad_token_id", None) is None:
+        raise ValueError("it has no padding token.")
+    classifies = any(name.endswith("ForSequenceClassification") for name in config.architectures or [])
+    generates = _is_bart(config, tokenizer)
+    kind = AutoModelForSequenceClassification if classifies else AutoModelForSeq2SeqLM if generates else AutoModel
+    torch.manual_seed(0)
+    model, loading = kind.from_pretrained(source, dtype=torch.float32, output_loading_info=True, **SAFELY)
+    if len(loading["missing_keys"]) > len(model.state_dict()) / 10:
+        raise ValueError(f"its weights do not fit its config.json, which calls for {min(loading['missing_keys'])}.")
+    facts = {
+        "settings": settings.model_dump(mode="json"),
+        "size": choose_size(ModelSettings(width=config.hidden_size), 0),
+        "generates": generates,
+        "labels": list(config.id2label.values()) if classifies else None,
+        "directions": _directions(config),
+        "unknown_id": tokenizer.unk_token_id,
+    }
+    tokenizer.save_pretrained(folder)
+    if generates:
+        facts |= _add_tags(model, folder, settings.languages)
+    model.save_pretrained(folder)
+    return {**facts, "parameters": model.num_parameters()}
+
+
+def _is_bart(config: Any, tokenizer: Any) -> bool:
+    """Whether our batches and our forward pass fit it."""
+    return bool(
+        config.model_type in ("bart", "mbart")
+        and (config.activation_function, config.tie_word_embeddings) == ("gelu", True)
+        and config.max_position_embeddings >= MAX_POSITIONS
+        and tokenizer.convert_tokens_to_ids(list(SPECIAL_TEXTS)) == list(range(len(SPECIAL_TEXTS)))
+    )
+
+
+def _directions(config: Any) -> list[str]:
+    """What it can be asked for as it stands. Only our own models say so; others place their tags in other ways."""
+    languages = getattr(config, "languages", []) if hasattr(config, "starts_with_bos") else []
+    return getattr(config, "directions", [f"{first}-{second}" for first in languages for second in languages])
+
+
+def _add_tags(model: Any, folder: Path, languages: Sequence[str]) -> dict[str, Any]:
+    tokenizer = open_tokenizer(folder)
+    added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
+
+    def tag(language: str) -> str:
+        usual = re.compile(rf"{language}_[A-Z][A-Z]|<2{language}>|__{language}__")
+        return next(filter(usual.fullmatch, added), tag_text(language))
+
+    tags = {language: tag(language) for language in languages}
+    missing = [text for text in [MASK_TEXT, *tags.values()] if text not in added]
+    tokenizer.add_special_tokens([AddedToken(text, normalized=False, special=True) for text in missing])
+    save_tokenizer(tokenizer, folder)
+    model.resize_token_embeddings(tokenizer.get_vocab_size(), mean_resizing=True)
+    describe(model.config, tags)
+    if hasattr(model, "final_logits_bias"):
+        model.final_logits_bias.zero_()  # BART never trains it, and our loss leaves it out
+        set_generation(model, tokenizer)
+    ids = [tokenizer.token_to_id(text) for text in tags.values()]
+    return {"pieces": tokenizer.get_vocab_size(), "tag_ids": ids, "mask_id": tokenizer.token_to_id(MASK_TEXT)}
+
+
+def check_reading(
+    folder: Path, settings: Settings, model: Output, texts: Sequence[Output], name: str
+) -> dict[str, Any]:
+    """By language, the share of characters that become the unknown token, in the first rows of each text."""
+    tokenizer, unknown, read = open_tokenizer(model.path), Counter[str](), Counter[str]()
+    for source in (source for output in texts for source in text_sources(output)):
+        for language in source.languages if source.shards else ():
+            first = next(source.tables())[:SAMPLE_ROWS]
+            rows = [row[:SAMPLE_CHARACTERS] for column in source.columns(language) for row in first[column].to_pylist()]
+            for row, encoding in zip(rows, tokenizer.encode_batch(rows, add_special_tokens=False), strict=True):
+                spans = zip(encoding.ids, encoding.offsets, strict=True)
+                unknown[language] += sum(end - start for n, (start, end) in spans if n == model.facts["unknown_id"])
+                read[language] += len(row) - row.count(" ")
+    shares = {language: round(min(unknown[language] / count, 1), 4) for language, count in read.items() if count}
+    if lost := [f"{share:.0%} of the '{language}' text" for language, share in shares.items() if share > MAX_UNKNOWN]:
+        raise UserError(
+            f"The tokenizer of {name} turns {', '.join(lost)} into unknown tokens. "
+            "Choose a checkpoint that covers it, or leave that language out."
+        )
+    return {"unknown": shares}

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from itertools import product
 from random import Random
 
+TOPICS = {
+    "people": "baker child cook doctor farmer king miller painter queen sailor".split(),
+    "animals": "bear bird dog fish fox goat horse rabbit tiger wolf".split(),
+    "things": "boat bridge cloud garden house lamp river stone tower tree".split(),
+}
 WORDS = {
-    "noun": """baker bird boat child cloud cook doctor dog farmer fish fox garden horse house king lamp miller painter
-        queen rabbit river sailor singer stone student teacher tiger tower tree wolf""".split(),
+    "noun": [noun for nouns in TOPICS.values() for noun in nouns],
     "verb": """admires calls carries draws feeds finds follows greets hears helps hides moves remembers sees
         watches""".split(),
     "adjective": "angry brave calm clever dark gentle green happy heavy old proud quiet small tall young".split(),
     "place": "above behind beside near under".split(),
-}
-TOPICS = {
-    "people": "baker child cook doctor farmer king miller painter queen sailor singer student teacher".split(),
-    "animals": "bird dog fish fox horse rabbit tiger wolf".split(),
-    "things": "boat cloud garden house lamp river stone tower tree".split(),
 }
 ALL_WORDS = [word for words in WORDS.values() for word in words]
 
@@ -56,9 +55,13 @@ class World:
         forms = ["".join(parts) for parts in product(syllables, repeat=2 if grammar.space else 1)]
         return dict(zip(ALL_WORDS, self.random.sample(forms, len(ALL_WORDS)), strict=True))
 
-    def meaning(self, nouns: list[str] = WORDS["noun"]) -> Meaning:
-        """One that has not been drawn before, so no test sentence is in the training data by chance."""
+    def meaning(self, topic: str | None = None) -> Meaning:
+        """One that has not been drawn before, so no test sentence is in the training data by chance.
+
+        Its nouns share a topic, so that, as in real text, a word's company tells something of it.
+        """
         pick = self.random.choice
+        nouns = TOPICS[topic or pick(list(TOPICS))]
         while True:
             subject, thing, spot = (
                 [pick(WORDS["adjective"]), pick(nouns)][self.random.randrange(2) :] for _ in range(3)
@@ -90,7 +93,7 @@ class World:
         return [(self.say(meaning, first), self.say(meaning, second)) for meaning in meanings]
 
     def labelled(self, language: str, count: int) -> list[tuple[str, str]]:
-        """Sentences whose nouns all belong to one topic, with each topic as often."""
+        """Sentences with their topics, each as often."""
         return [
-            (self.say(self.meaning(TOPICS[topic]), language), topic) for topic in list(TOPICS) * (count // len(TOPICS))
+            (self.say(self.meaning(topic), language), topic) for topic in list(TOPICS) * (count // len(TOPICS))
         ]

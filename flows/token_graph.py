@@ -52,8 +52,7 @@ def token_steps(
     return {"tokenizer": tokenizer, "tokens": tokens, "lexicon": lexicon, "translation": tasks}
 
 
-def source_count(cleaned: Step | Output) -> int:
-    if isinstance(cleaned, Output):
-        return len(cleaned.facts["sources"])
-    assert isinstance(cleaned.settings, CleanSettings)
-    return len(cleaned.settings.sources)
+def source_count(rows: Step | Output) -> int:
+    if isinstance(rows, Output):
+        return len(rows.facts["sources"])
+    return len(rows.settings.sources) if isinstance(rows.settings, CleanSettings) else 1

@@ -94,6 +94,4 @@ class World:
 
     def labelled(self, language: str, count: int) -> list[tuple[str, str]]:
         """Sentences with their topics, each as often."""
-        return [
-            (self.say(self.meaning(topic), language), topic) for topic in list(TOPICS) * (count // len(TOPICS))
-        ]
+        return [(self.say(self.meaning(topic), language), topic) for topic in list(TOPICS) * (count // len(TOPICS))]

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from corpora.catalogue import entries, known_files
 from corpora.shards import read_arrow
 from flows.plan import make_plan
+from flows.recipe.loading import load_recipe
+from flows.recipe.variants import BUILT_IN_VARIANTS
 from flows.request import make_request
 from flows.sources import describe_catalogue, example_recipe
 from storage.errors import UserError
@@ -88,12 +91,35 @@ def test_the_larger_paper_recipe_downloads_and_then_prepares_offline_elsewhere(p
     settings = [
         tiny[: tiny.index("}") + 1],
         *tiny.partition("} ")[2].split(),
-        "tasks=[{name: wmt16-ro, use: wmt16, languages: [en, ro]}]",
+        "tasks=[{name: wmt16-ro, use: wmt16, languages: [en, ro], directions: en-ro}]",
     ]
     scores = json.loads(
         paradise("run", recipe, "--home", moved, "--offline", "--json", *(f"--set={each}" for each in settings)).stdout
     )["scores"]
     assert [(score["subset"], score["metric"]) for score in scores] == [("en-ro", "bleu"), ("en-ro", "chrf")]
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("parent", ["paradise", "paradise++"])
+def test_the_papers_recipes_run_every_task_and_variant(project, mirror, parent):
+    recipe = extend(project, parent)
+    variants = [*BUILT_IN_VARIANTS, *load_recipe(recipe).variants]
+    small = ["model={size: tiny, width: 16, layers: 1}", "pretraining.steps=2", "pretraining.blocks_per_step=4"]
+    small += [
+        "finetuning={steps: 1, blocks_per_step: 4}",
+        "classification={steps: 1, blocks_per_step: 4}",
+        "decoding.beam=1",
+    ]
+    result = run_recipe(recipe, project.home, "scores", variants=variants, assignments=small, **mirror)
+    assert Counter(score["variant"] for score in result["scores"]) == dict.fromkeys(variants, 2 * 20 + 15 + 5)
+    assert len({model["path"] for model in result["models"] if not model["parent"]}) == len(variants)
+    tables = {table["name"]: table for table in result["tables"]}
+    assert (
+        list(tables)
+        == "translation-bleu translation-chrf from-english into-english accuracy-xnli accuracy-paws-x summary".split()
+    )
+    assert tables["translation-bleu"]["not_comparable"] == ["en-ja", "en-ar", "average"]
+    assert "| PARADISE (paper) | 32.6 | 30.0 |" in (Path(result["table_folder"]) / "translation-bleu.md").read_text()
 
 
 @pytest.mark.parametrize(

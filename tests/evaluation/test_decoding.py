@@ -20,7 +20,7 @@ def overfitted(tmp_path_factory):
     result = project.prepare(
         [bitext([files["en"], files[other]], ("en", other)) for other in ("de", "fr")],
         "scores",
-        tasks=[{"name": "t", "languages": ["en", "de"], "train": sides, "test": sides}],
+        tasks=[{"name": "t", "languages": ["en", "de"], "directions": "en-de", "train": sides, "test": sides}],
         filters="none",
         validation={"share": 0},
         model={"layers": 1, "width": 32},

@@ -39,10 +39,16 @@ def test_the_demo_clearly_beats_copying(demo):
     )
     assert bleu["value"] > bleu["copy_baseline"] + 60
     assert len(Path(bleu["predictions"]).read_text().splitlines()) == 200
-    assert [model["task"] for model in demo["models"]] == [None, "toy"]
+    assert [model["task"] for model in demo["models"]] == [None, "toy", "topics"]
     assert all(
         source["rows_read"] == source["rows_kept"] + sum(source["dropped"].values()) for source in demo["sources"]
     )
+
+
+def test_a_head_trained_on_english_beats_chance_in_another_language(demo):
+    lowest = {score["subset"]: score["interval"][0] for score in demo["scores"] if score["task"] == "topics"}
+    assert lowest.pop("en") > 90
+    assert max(lowest.values()) > 100 / 3
 
 
 def test_another_workspace_gives_the_same_snapshot(demo, demo_data):

@@ -5,6 +5,8 @@ import pytest
 import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
+from transformers import BartConfig, BartForConditionalGeneration
+from transformers.models.mbart.modeling_mbart import shift_tokens_right
 
 from corpora.vocabulary import PAD, Vocabulary
 from tests.training.support import GivenRows, needs_gpu
@@ -23,15 +25,17 @@ CPU = torch.device("cpu")
 TOLERANCES = {torch.float32: 1e-4, torch.bfloat16: 0.06, torch.float16: 0.01}
 
 
-def compare_with_transformers(hardware, smoothing=0.2, longest=20, micro_tokens=10_000, seed=0):
+def compare_with_transformers(hardware, smoothing=0.2, longest=20, micro_tokens=10_000, seed=0, bart=False):
     model = new_model(ModelSettings(width=32, heads=4), PRESETS["tiny"], Vocabulary(300, ("en",)), 1).eval()
+    if bart:
+        model = BartForConditionalGeneration(BartConfig(**model.config.to_dict() | {"model_type": "bart"})).eval()
     with torch.no_grad():
         for weight in model.parameters():
             weight += 0.1 * torch.randn_like(weight)
     random = np.random.default_rng(seed)
     sides = [[random.integers(2, 320, size) for size in [longest, *random.integers(2, longest, 5)]] for _ in range(2)]
     source, target = (pad_sequence(list(map(torch.tensor, side)), True, PAD) for side in sides)
-    logits = model(source, source != PAD, labels=target).logits.flatten(0, 1)
+    logits = model(source, source != PAD, shift_tokens_right(target, PAD)).logits.flatten(0, 1)
     plain = functional.cross_entropy(logits, target.flatten(), ignore_index=PAD, label_smoothing=smoothing)
     plain.backward()
     expected = {name: weight.grad.clone() for name, weight in model.named_parameters()}
@@ -58,6 +62,10 @@ def test_loss_and_gradients_equal_padded_transformers(monkeypatch, smoothing, lo
     monkeypatch.setitem(loss.WIDENED_LOGITS, "cpu", 2000)
     monkeypatch.setitem(attention.GROUP_SCORES, "cpu", 1000)
     compare_with_transformers(Hardware(CPU, dtype), smoothing, longest, micro_tokens)
+
+
+def test_bart_which_normalises_afterwards_agrees_too():
+    compare_with_transformers(Hardware(CPU, torch.float32), bart=True)
 
 
 def test_compiled_pieces_agree_and_serve_any_batch_without_compiling_again(monkeypatch):

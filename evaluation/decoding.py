@@ -50,7 +50,7 @@ class Translator:
         except ValueError:
             raise UserError(f"{model / 'config.json'} is damaged. Copy the model again, or rerun its recipe.") from None
         _check_direction(model, config, source, target)
-        self._decoding = decoding
+        self._decoding, self._growth = decoding, config.get("growth", {}).get(f"{source}-{target}", 1)
         self._tokenizer = open_tokenizer(model)
         self._start = ["<s>"] if config["starts_with_bos"] else []
         first, second = (config.get("language_tags", {}).get(code, tag_text(code)) for code in (source, target))
@@ -66,7 +66,8 @@ class Translator:
     def translate(self, lines: Sequence[str]) -> list[str]:
         """One line for each line. An empty one stays empty."""
         encoded = self._tokenizer.encode_batch(list(lines), add_special_tokens=False)
-        parts = [(line, part) for line, encoding in enumerate(encoded) for part in _parts(encoding.tokens)]
+        most = max(MAX_SOURCE_TOKENS // self._growth, 1)
+        parts = [(line, part) for line, encoding in enumerate(encoded) for part in _parts(encoding.tokens, most)]
         translations: list[list[str]] = [[] for _ in lines]
         for (line, _), pieces in zip(parts, self._search([part for _, part in parts]), strict=True):
             translations[line] += [piece for piece in pieces if piece not in self._prefix]
@@ -74,7 +75,7 @@ class Translator:
 
     def _search(self, sources: list[list[str]]) -> list[list[str]]:
         pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
-        for members, limit in length_batches(list(map(len, sources))):
+        for members, limit in length_batches(list(map(len, sources)), self._growth):
             results = self._engine.translate_batch(
                 [self._start + sources[n] + self._end for n in members],
                 target_prefix=[self._prefix] * len(members),
@@ -88,13 +89,13 @@ class Translator:
         return [pending[n].result().hypotheses[0] for n in range(len(sources))]
 
 
-def length_batches(lengths: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+def length_batches(lengths: Sequence[int], growth: int = 1) -> Iterator[tuple[list[int], int]]:
     """Rows, with the limit for their translations. It goes by class of length, so no result depends on its batch."""
     order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
     for bits, group in groupby(order, key=lambda row: lengths[row].bit_length()):
         rows, size = list(group), max(BATCH_TOKENS >> bits, 1)
         for first in range(0, len(rows), size):
-            yield rows[first : first + size], min(3 * 2**bits + 10, MAX_TARGET_TOKENS)
+            yield rows[first : first + size], min(3 * growth * 2**bits + 10, MAX_TARGET_TOKENS)
 
 
 def _engine(folder: Path, device: str) -> ctranslate2.Translator:
@@ -108,11 +109,11 @@ def _engine(folder: Path, device: str) -> ctranslate2.Translator:
     return ctranslate2.Translator(str(folder), "cpu", inter_threads=min(cores(), 8), intra_threads=max(cores() // 8, 1))
 
 
-def _parts(pieces: list[str]) -> Iterator[list[str]]:
+def _parts(pieces: list[str], most: int) -> Iterator[list[str]]:
     """Cut a long line after a sentence where there is one, else before a word."""
     start = 0
-    while len(pieces) - start > MAX_SOURCE_TOKENS:
-        places = range(start + MAX_SOURCE_TOKENS, start, -1)
+    while len(pieces) - start > most:
+        places = range(start + most, start, -1)
         words = [n for n in places if pieces[n].startswith(("▁", "Ġ"))]
         ends = [
             n

@@ -13,7 +13,7 @@ from storage.steps import Output
 from training.batches.maker import MAX_POSITIONS, BatchMaker, Stream
 from training.hardware import Hardware
 from training.loop import Trainer
-from training.models import load_model, save_model
+from training.models import load_model, note_growth, save_model
 from training.seq2seq import Seq2Seq
 from training.settings import Runtime
 from training.sizes import PRESETS, Schedule
@@ -65,6 +65,7 @@ def finetune(
     names = list(map("-".join, training))
     if hardware.team.leads:
         model.config.starts_with_bos, model.config.directions = False, names
+        note_growth(model.config, pairs)
         save_model(model, tokenizer.path, folder, None if pairs[1:] else (pairs[0].source_tag, pairs[0].target_tag))
         convert(folder, converted_folder(folder))
     left_out = {

@@ -22,6 +22,7 @@ def grid(table: Table) -> Grid:
     seeds, published = max(cell.get("seeds", 1) for cell in cells), any(row["published"] for row in table["rows"])
     marked = table["not_comparable"] if published else []
     over_seeds = f" and {seeds} seeds" if seeds > 1 else ", for one seed"
+    over_seeds += " of fine-tuning, from one pretraining run" * (seeds > 1 and not table["pretraining_repeated"])
     notes = {
         f"± is half of a 95% interval over the test rows{over_seeds}.": True,
         "* differs significantly from the column's first score.": any(cell.get("significant") for cell in cells),
@@ -31,7 +32,10 @@ def grid(table: Table) -> Grid:
         "The paper's figures are for its full-size runs.": published,
         "† is scored with a substitute for the paper's tool, and is not comparable with it.": bool(marked),
     }
-    rows = [[_system(row), *(_cell(row["cells"].get(column)) for column in table["columns"])] for row in table["rows"]]
+    rows = [
+        [_system(row), *(_cell(row["cells"].get(column), seeds) for column in table["columns"])]
+        for row in table["rows"]
+    ]
     headers = ["system", *(column + "†" * (column in marked) for column in table["columns"])]
     return Grid(table["title"], headers, rows, " ".join(note for note, applies in notes.items() if applies))
 
@@ -58,12 +62,13 @@ def _system(row: Table) -> str:
     return str(row["system"] + " (paper)" * row["published"])
 
 
-def _cell(cell: Table | None) -> str:
+def _cell(cell: Table | None, seeds: int) -> str:
     if cell is None:
         return ""
     spread = f" ± {(cell['interval'][1] - cell['interval'][0]) / 2:.1f}" if "interval" in cell else ""
     overlap = "" if cell.get("overlap") is None else f" ({cell['overlap']:.1%} overlap)"
-    return f"{cell['value']:.1f}{spread}{'*' * cell.get('significant', False)}{overlap}"
+    fewer = " (one seed)" * (cell.get("seeds", seeds) < seeds)
+    return f"{cell['value']:.1f}{spread}{'*' * cell.get('significant', False)}{overlap}{fewer}"
 
 
 def markdown_text(text: Any) -> str:

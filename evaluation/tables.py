@@ -29,7 +29,11 @@ class _Shape:
 
 
 def compare(
-    scores: Sequence[Score], parameters: Mapping[str, int], trained_in: Mapping[str, str], paper: Paper
+    scores: Sequence[Score],
+    parameters: Mapping[str, int],
+    trained_in: Mapping[str, str],
+    paper: Paper,
+    pretraining_repeated: bool = False,
 ) -> dict[str, Any]:
     """`parameters` is by variant, and `trained_in` has each classification task's training language."""
     tables, tests = [], dict[Any, Any]()
@@ -37,7 +41,7 @@ def compare(
         table, found = _table(shape, paper)
         if shape.name == "summary":
             _add_parameters(table, parameters, paper)
-        tables.append(table)
+        tables.append({**table, "pretraining_repeated": pretraining_repeated})
         for test in found:  # a column that an earlier table has is listed once
             tests.setdefault((*shape.columns[test["column"]].items(), test["first"], test["second"]), test)
     return {"tables": tables, "differences": list(tests.values())}

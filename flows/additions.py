@@ -1,4 +1,4 @@
-"""What a run needs beyond its snapshot: tasks that were added since, and published checkpoints."""
+"""What a run needs beyond its snapshot: tasks that were added or redefined since, and published checkpoints."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,7 @@ from flows.token_graph import token_steps
 from storage.downloads import Download
 from storage.listings import Listing
 from storage.snapshots import Snapshot
-from storage.steps import Step
+from storage.steps import Step, leaves
 from storage.workspace import Workspace
 from training.settings import ADOPT, AdoptSettings
 
@@ -23,11 +23,18 @@ class Additions:
     def __init__(
         self, recipe: Recipe, variants: Mapping[str, Variant], workspace: Workspace, data: Snapshot | None = None
     ) -> None:
-        late = [task for task in recipe.tasks if data and task.name not in data.outputs["splits"]]
+        stored = data.outputs["splits"] if data else {}
+        defined = {one["name"]: one["definition"] for one in (data.credits if data else []) if one.get("definition")}
+        late = [
+            task
+            for task in (recipe.tasks if data else ())
+            if task.name not in stored or defined.get(task.name, task.definition) != task.definition
+        ]
+        held_out = [parts for splits in stored.values() for split, parts in splits.items() if split != "train"]
         tasks = tuple(task.model_copy(update={"pretrain": False}) for task in late)
         keys: dict[str, Any] = {**recipe.part(Recipe), "sources": (), "tasks": tasks}
         self._recipe = Recipe.model_construct(**keys)
-        self._graph, self._locator = DataGraph(self._recipe, workspace), Locator(recipe, workspace)
+        self._graph, self._locator = DataGraph(self._recipe, workspace, leaves(held_out)), Locator(recipe, workspace)
         self.late_tasks = [task.name for task in late]
         settings = AdoptSettings(languages=tuple(sorted(recipe.languages)))
         self.checkpoints = {
@@ -47,7 +54,8 @@ class Additions:
     def extend(self, data: Snapshot) -> Snapshot:
         """With steps for the late tasks, which use its tokenizer."""
         outputs = data.outputs | {"splits": data.outputs["splits"] | self._graph.shards()["splits"]}
-        extended = Snapshot(data.description, outputs, [*data.credits, *credits_of(self._recipe.tasks)])
+        kept = [one for one in data.credits if not (one.get("definition") and one["name"] in self.late_tasks)]
+        extended = Snapshot(data.description, outputs, [*kept, *credits_of(self._recipe.tasks)])
         late = token_steps(self._recipe, extended, outputs["tokenizer"], tokens=outputs["tokens"])["translation"]
         outputs["translation"] = outputs["translation"] | late
         return extended

@@ -9,9 +9,11 @@ from typing import Any
 import yaml
 
 from evaluation.table_formats import markdown_table, markdown_text
-from storage.manifests import written_aside
+from storage.manifests import read_manifest, write_manifest, written_aside
 
-CARD = "README.md"
+CARD, SCORES = "README.md", "scores.json"
+_LABELS = ("model", "task", "subset", "head", "seed", "metric")
+_SHOWN = (*_LABELS[1:], "value", "interval", "overlap", "signature")
 _ONE_DIRECTION = """\
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
@@ -61,12 +63,23 @@ result = model(**tokenizer(text, return_tensors="pt")).last_hidden_state
 
 
 def write_cards(result: Mapping[str, Any]) -> None:
-    """A run that scored nothing leaves existing cards as they are."""
     for model in result.get("models", []):
-        path = Path(model["path"]) / CARD
-        if result["scores"] or not path.exists():
-            with written_aside(path) as aside:
-                aside.write_text(_card(result, model), encoding="utf-8")
+        with written_aside(Path(model["path"]) / CARD) as aside:
+            aside.write_text(_card(result, model), encoding="utf-8")
+
+
+def _all_scores(result: Mapping[str, Any], path: str) -> list[dict[str, Any]]:
+    """Its own and those of models fine-tuned from it. A score of an earlier run stays until a newer one replaces it."""
+    children = {other["path"] for other in result["models"] if other["parent"] == path}
+    new = [
+        {"model": "as it is" if score["model"] == path else "after fine-tuning", **{key: score[key] for key in _SHOWN}}
+        for score in result["scores"]
+        if score["model"] in {path, *children}
+    ]
+    earlier = (read_manifest(Path(path) / SCORES) or {}).get("scores", [])
+    scores = list({tuple(score[key] for key in _LABELS): score for score in [*earlier, *new]}.values())
+    write_manifest(Path(path) / SCORES, {"scores": scores})
+    return scores
 
 
 def _card(result: Mapping[str, Any], model: Mapping[str, Any]) -> str:
@@ -79,7 +92,6 @@ def _card(result: Mapping[str, Any], model: Mapping[str, Any]) -> str:
     )
     credits = [credit for credit in result["credits"] if credit["name"] in model["data"]]
     columns = ("name", "kind", "languages", "from", "licence", "citation")
-    own = {model["path"], *(other["path"] for other in result["models"] if other["parent"] == model["path"])}
     header = {"library_name": "transformers", "language": config.get("languages", []), "tags": ["paradise-flows"]}
     parts = [
         f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
@@ -91,7 +103,7 @@ def _card(result: Mapping[str, Any], model: Mapping[str, Any]) -> str:
         if credits
         else "None was added.\n",
         "## Scores\n",
-        _scores([score for score in result["scores"] if score["model"] in own], model["path"]),
+        _scores(_all_scores(result, model["path"])),
         f"## Settings\n\n{indent(yaml.safe_dump(model['settings'], sort_keys=False, default_flow_style=None), '    ')}",
     ]
     return "\n".join(parts)
@@ -108,11 +120,10 @@ def _usage(config: Mapping[str, Any], folder: Path) -> str:
     return _ONE_DIRECTION if has_start else _TAGGED
 
 
-def _scores(scores: Sequence[Mapping[str, Any]], path: str) -> str:
+def _scores(scores: Sequence[Mapping[str, Any]]) -> str:
     rows = [
         [
-            "as it is" if score["model"] == path else "after fine-tuning",
-            *(score[key] for key in ("task", "subset", "head", "seed", "metric")),
+            *(score[key] for key in _LABELS),
             f"{score['value']:.1f}",
             "{:.1f} to {:.1f}".format(*score["interval"]),
             None if score["overlap"] is None else f"{score['overlap']:.1%}",
@@ -120,5 +131,5 @@ def _scores(scores: Sequence[Mapping[str, Any]], path: str) -> str:
         ]
         for score in scores
     ]
-    headers = ["model", "task", "subset", "head", "seed", "metric", "score", "95% interval", "overlap", "signature"]
+    headers = [*_LABELS, "score", "95% interval", "overlap", "signature"]
     return markdown_table(headers, rows) if rows else "It has not been scored.\n"

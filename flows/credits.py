@@ -24,5 +24,6 @@ def _credit(owner: Source | Task) -> dict[str, Any]:
         "licence": owner.licence or ("none needed" if generated else "not given"),
         "citation": owner.citation,
         "note": owner.note,
+        "definition": owner.definition if isinstance(owner, Task) else None,
         "quotable": isinstance(owner, Source) and (owner.public or generated),
     }

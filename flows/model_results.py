@@ -17,6 +17,8 @@ from storage.manifests import written_aside
 from storage.steps import Step
 from storage.workspace import Workspace
 
+_RESOLVED = ("size", "parameters", "steps", "blocks_per_step", "block_tokens", "learning_rate")
+
 
 def model_result(recipe: Recipe, workspace: Workspace, graph: ModelGraph, results: Results) -> dict[str, Any]:
     scores = [score for evaluation in graph.evaluations for score in _scores(evaluation, results)]
@@ -28,7 +30,7 @@ def model_result(recipe: Recipe, workspace: Workspace, graph: ModelGraph, result
         for trainer in recipe.tasks
         if trainer.name == (task.trained_on or task.name)
     }
-    comparison = compare(scores, sizes, trained_in, Paper.load(recipe.report.published))
+    comparison = compare(scores, sizes, trained_in, Paper.load(recipe.report.published), recipe.repeat_pretraining)
     warnings = [*graph.warnings]
     for name, check in graph.checks.items():
         warnings += reading_warnings(name, results[check].facts["unknown"])
@@ -53,9 +55,15 @@ def _model(recipe: Recipe, model: Model, results: Results) -> dict[str, Any]:
         "parent": model.parent and str(resolved(model.parent.node, results).path),
         "checkpoint": variant and variant.checkpoint and shown(variant.checkpoint),
         "data": list(dict.fromkeys(name for one in line for name in one.data)),
-        "settings": {step.stage.name: step.settings.model_dump(mode="json", exclude_none=True) for step in steps},
+        "settings": {step.stage.name: _settings(step, results) for step in steps},
         "training": output.facts,
     }
+
+
+def _settings(step: Step, results: Results) -> dict[str, Any]:
+    """With what the job made of those that follow from the size and the data."""
+    used = {key: value for key, value in results[step].facts.items() if key in _RESOLVED}
+    return {**step.settings.model_dump(mode="json", exclude_none=True), "as_run": used}
 
 
 def _scores(evaluation: Evaluation, results: Results) -> Iterator[dict[str, Any]]:

@@ -32,6 +32,10 @@ _SIDES = {"encoder-decoder": 2, "encoder": 1, "decoder": 1}
 Text = str | tuple[str, str]
 
 
+def frame_for_classifying(tokenizer: Any) -> None:
+    set_template(tokenizer, "<s> $A </s>", "<s> $A </s> </s> $B </s>")
+
+
 class Encoded(NamedTuple):
     ids: Sequences
     segments: Sequences
@@ -68,7 +72,7 @@ class Classifier:
         model = AutoModelForSequenceClassification.from_pretrained(folder, **SAFELY, **options)
         classifier = cls(model, open_tokenizer(folder))
         if classifier.is_packed:
-            set_template(classifier.tokenizer, "<s> $A </s>", "<s> $A </s> </s> $B </s>")
+            frame_for_classifying(classifier.tokenizer)
         return classifier
 
     @property

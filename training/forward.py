@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from training.attention import Attention, Packed
 from training.dropout import dropout
@@ -70,7 +69,7 @@ class Forward:
 
     def _feed(self, layer: Any, hidden: Tensor) -> Tensor:
         before, after = self._around(layer.final_layer_norm)
-        return after(self._run(_feed, before, layer.fc1, layer.fc2, hidden, self.dropout))
+        return after(self._run(_feed, before, layer.fc1, layer.activation_fn, layer.fc2, hidden, self.dropout))
 
     def _run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return (compiled(function) if self.compiled else function)(*arguments)
@@ -88,8 +87,10 @@ def _add(linear: nn.Module, values: Tensor, hidden: Tensor, share: float) -> Ten
     return hidden + dropout(linear(values.flatten(1)), share)
 
 
-def _feed(norm: nn.Module, widen: nn.Module, narrow: nn.Module, hidden: Tensor, share: float) -> Tensor:
-    return _add(narrow, functional.gelu(widen(norm(hidden))), hidden, share)
+def _feed(
+    norm: nn.Module, widen: nn.Module, bend: nn.Module, narrow: nn.Module, hidden: Tensor, share: float
+) -> Tensor:
+    return _add(narrow, bend(widen(norm(hidden))), hidden, share)
 
 
 class _Rows(torch.autograd.Function):

@@ -90,7 +90,12 @@ class Trainer:
                     sys.exit(128 + signal.SIGTERM)
         for name, weight in self.best.items():
             self.optimiser.weights[name].detach().copy_(weight)
-        facts = {"steps": self.step, "planned_steps": steps, "blocks_per_step": self.schedule.blocks_per_step}
+        facts: dict[str, Any] = {
+            "steps": self.step,
+            "planned_steps": steps,
+            "blocks_per_step": self.schedule.blocks_per_step,
+        }
+        facts["learning_rate"] = self.schedule.learning_rate
         return {**facts, "stopped_early": self.place < steps, "validation": self.validation}
 
     def _begin(self) -> Tensor | None:

@@ -1,7 +1,7 @@
 """Making, loading and saving sequence-to-sequence models as folders that plain transformers opens."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from transformers.utils import logging
 
 from corpora.pieces import open_tokenizer, set_template
 from corpora.vocabulary import BOS, EOS, PAD, TOKENIZER_FILES, TOKENIZER_JSON, Vocabulary, tag_text
-from training.batches.maker import MAX_POSITIONS
+from training.batches.maker import MAX_POSITIONS, Stream
 from training.settings import ModelSettings
 from training.sizes import Preset, Shape
 
@@ -47,6 +47,17 @@ def describe(config: Any, tags: Mapping[str, str]) -> None:
     config.forced_eos_token_id = config.tokenizer_class = None
 
 
+def note_growth(config: Any, streams: Sequence[Stream]) -> None:
+    """For each direction, how many times longer its targets are, so that decoding leaves them room."""
+    sizes = {
+        stream.name.partition("/")[2]: [
+            sum(len(side) for side in sides) for sides in zip(*(part[:2] for part in stream.parts), strict=True)
+        ]
+        for stream in streams
+    }
+    config.growth = {name: times for name, (source, target) in sizes.items() if (times := round(target / source)) > 1}
+
+
 def load_model(folder: Path) -> Any:
     return AutoModelForSeq2SeqLM.from_pretrained(folder, **SAFELY)
 
@@ -57,9 +68,8 @@ def save_model(model: Any, tokenizer_folder: Path, folder: Path, tags: tuple[int
     set_generation(model, tokenizer, tags[1] if tags else None)
     model.save_pretrained(folder)
     copy_tokenizer(tokenizer_folder, folder)
-    if tags:
-        set_template(tokenizer, f"$A </s> {tokenizer.id_to_token(tags[0])}")
-        tokenizer.save(str(folder / TOKENIZER_JSON))
+    set_template(tokenizer, f"$A </s> {tokenizer.id_to_token(tags[0])}" if tags else "$A </s>")
+    tokenizer.save(str(folder / TOKENIZER_JSON))
 
 
 def set_generation(model: Any, tokenizer: Any, start: int | None = None) -> None:

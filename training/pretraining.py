@@ -13,7 +13,7 @@ from storage.steps import Output
 from training.batches.maker import BatchMaker
 from training.hardware import Hardware
 from training.loop import Trainer
-from training.models import load_model, new_model, save_model
+from training.models import load_model, new_model, note_growth, save_model
 from training.seq2seq import Seq2Seq
 from training.settings import PretrainSettings, Runtime
 from training.sizes import PRESETS, Schedule, choose_size, planned_tokens
@@ -55,6 +55,7 @@ def pretrain(
     if settings.objectives:
         packing = Packing(work, options.block_tokens or preset.block_tokens, options.max_sentences)
         data = load_data(settings, packing, tokenizer, sources, lexicon)
+        note_growth(model.config, data.train.streams)
         blocks, tokens = _epoch(packing, corpus)
         rate = PRESETS[size].finetuning.learning_rate if checkpoint else preset.pretraining.learning_rate
         schedule = Schedule.of(options, replace(preset.pretraining, learning_rate=rate), blocks, tokens)
@@ -62,6 +63,7 @@ def pretrain(
         objective = Seq2Seq(model, data.train, schedule.blocks_per_step, options, hardware, tokens // blocks)
         checked = min(VALIDATION_STEPS * schedule.blocks_per_step, MAX_VALIDATION_BLOCKS)
         held_out = objective.held_out(data.valid, checked) if data.valid else None
+        facts["block_tokens"] = packing.block_tokens
         facts |= data.facts | Trainer(objective, schedule, options, runtime).run(work, held_out)
     if Team.current().leads:
         model.config.starts_with_bos = bool(settings.objectives)

@@ -1,6 +1,7 @@
 """Taking over a published checkpoint as a model folder, and checking that its tokenizer can read the text."""
 
 import re
+import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,11 +20,13 @@ from storage.errors import UserError
 from storage.settings import Settings
 from storage.steps import File, Output
 from training.batches.maker import MAX_POSITIONS
+from training.classifiers import HEAD_FILE, frame_for_classifying
 from training.models import SAFELY, describe, set_generation
 from training.settings import AdoptSettings, ModelSettings
 from training.sizes import choose_size
 
-MAX_UNKNOWN = 0.2
+MAX_UNKNOWN = 0.1
+"""Of a language's characters. mBERT loses 5% of Thai, and the English T5 19% of Bulgarian."""
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 500, 1000
 
 
@@ -46,9 +49,11 @@ def _adopt(folder: Path, source: Path, settings: AdoptSettings) -> dict[str, Any
         raise ValueError(f"it has no {TOKENIZER_JSON}, and no files from which to make one.")
     if getattr(config, "pad_token_id", None) is None:
         raise ValueError("it has no padding token.")
-    classifies = any(name.endswith("ForSequenceClassification") for name in config.architectures or [])
     generates = _is_bart(config, tokenizer)
-    kind = AutoModelForSequenceClassification if classifies else AutoModelForSeq2SeqLM if generates else AutoModel
+    stock_head = any(name.endswith("ForSequenceClassification") for name in config.architectures or [])
+    own_head = generates and (source / HEAD_FILE).exists()
+    classifies, body = stock_head or own_head, AutoModelForSeq2SeqLM if generates and not own_head else AutoModel
+    kind = AutoModelForSequenceClassification if stock_head else body
     torch.manual_seed(0)
     model, loading = kind.from_pretrained(source, dtype=torch.float32, output_loading_info=True, **SAFELY)
     if len(loading["missing_keys"]) > len(model.state_dict()) / 10:
@@ -58,12 +63,17 @@ def _adopt(folder: Path, source: Path, settings: AdoptSettings) -> dict[str, Any
         "size": choose_size(ModelSettings(width=config.hidden_size), 0),
         "generates": generates,
         "labels": list(config.id2label.values()) if classifies else None,
-        "directions": _directions(config),
+        "directions": [] if classifies else _directions(config),
         "unknown_id": tokenizer.unk_token_id,
     }
     tokenizer.save_pretrained(folder)
     if generates:
         facts |= _add_tags(model, folder, settings.languages)
+    if generates and classifies:
+        frame_for_classifying(framed := open_tokenizer(folder))
+        framed.save(str(folder / TOKENIZER_JSON))
+    if own_head:
+        shutil.copyfile(source / HEAD_FILE, folder / HEAD_FILE)
     model.save_pretrained(folder)
     return {**facts, "parameters": model.num_parameters()}
 
@@ -72,7 +82,7 @@ def _is_bart(config: Any, tokenizer: Any) -> bool:
     """Whether our batches and our forward pass fit it."""
     return bool(
         config.model_type in ("bart", "mbart")
-        and (config.activation_function, config.tie_word_embeddings) == ("gelu", True)
+        and config.tie_word_embeddings
         and config.max_position_embeddings >= MAX_POSITIONS
         and tokenizer.convert_tokens_to_ids(list(SPECIAL_TEXTS)) == list(range(len(SPECIAL_TEXTS)))
     )

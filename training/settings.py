@@ -86,6 +86,12 @@ class Pretraining(Optimisation):
     """In a block. By default as many as fit."""
     noise: NoiseSettings = NoiseSettings()
 
+    @model_validator(mode="after")
+    def _runs_to_the_end(self) -> Self:
+        if self.patience:
+            raise ValueError("pretraining takes no `patience`, since all variants share one budget.")
+        return self
+
 
 class Finetuning(Optimisation):
     """A block is one pair. The defaults are those of the paper's appendix D."""

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from corpora.languages import Language
-from corpora.settings import Kind, RowRange
+from corpora.settings import Kind, Layout, RowRange
 from flows.recipe.files import Credited, Files, from_catalogue
 from flows.recipe.sources import Source, with_languages
-from storage.addresses import is_url
+from storage.addresses import file_name, is_url
+from storage.digests import digest_value
 from storage.errors import suggest
 from storage.settings import Name, Strings, as_list
 
@@ -110,6 +111,21 @@ class Task(Credited):
     @property
     def is_trained(self) -> bool:
         return bool(self.train or self.train_on_sources)
+
+    @property
+    def definition(self) -> str:
+        """A digest of the keys that decide its data. Files go by name, so that their folder may move."""
+        parts = [
+            [
+                split,
+                files.language,
+                [*map(file_name, files.addresses)],
+                Layout(**files.part(Layout)).model_dump(mode="json"),
+            ]
+            for split in SPLITS
+            for files in self.files(split)
+        ]
+        return digest_value([self.kind, self.languages, self.labels, self.train_on_sources, parts])[:12]
 
     def kind_of(self, files: SplitFiles) -> Kind:
         return "mono" if isinstance(files, ReferenceFile) else "bitext" if self.kind == "translation" else self.kind

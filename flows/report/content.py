@@ -156,5 +156,8 @@ def _samples(recipe: Recipe, result: Result) -> Section:
 
 
 def _data_card(result: Result) -> Section:
-    rows = [{key: value for key, value in credit.items() if key != "quotable"} for credit in result["credits"]]
+    rows = [
+        {key: value for key, value in credit.items() if key not in ("quotable", "definition")}
+        for credit in result["credits"]
+    ]
     return Section("Data card", "The sources and tasks, with their terms as the catalogue or recipe gave them.", rows)

@@ -53,6 +53,11 @@ def test_systems_that_differ_only_by_seed_are_seldom_told_apart():
     assert np.mean([paired_test(*pair)["p"] < 0.05 for pair in pairs]) < 0.05
 
 
+def test_a_wide_gap_stands_among_any_number_of_pairs():
+    test = paired_test(*(Estimate.of([accuracy(np.arange(1000) < right)]) for right in (300, 900)))
+    assert all(holm([test["p"]] * 500))
+
+
 def test_holms_correction():
     assert holm([0.04, 0.01, 0.03, 0.005]) == [False, True, False, True]
 

@@ -157,6 +157,33 @@ def test_a_task_added_later_pretrains_nothing_and_shows_its_overlap(lab):
         lab.run(["paradise"], [lab.task("ru")], {"snapshot": first["snapshot"]})
 
 
+def test_a_snapshot_follows_a_changed_task_and_keeps_its_test_sets_out_of_a_new_one(lab):
+    old = lab.task("eu", directions="en-eu", train=[], rows={"test": [3, 5]})
+    first = lab.run(["paradise"], [old], filters={"language_id": None, "rules": None})
+    leaky = lab.write("leaky.tsv", ["red dog\ttxakur gorria", "cow\tbehi"])
+    tasks = [
+        {**old, "references": lab.write("b.eu", WORDS["eu"])},
+        {**old, "name": "new", "train": leaky, "test": lab.write("t.tsv", ["a\tb"])},
+    ]
+    recipe = lab.recipe([mono(lab.texts["en"])], tasks=tasks)
+    assert make_plan(make_request(recipe, home=str(lab.home), snapshot=first["snapshot"]))["steps"]
+    later = lab.run(["paradise"], tasks, {"snapshot": first["snapshot"]}, filters={"language_id": None, "rules": None})
+    assert (later["scores"][0]["signature"][:7], later["models"][1]["training"]["pairs"]) == ("nrefs:2", 1)
+    lab.run(["paradise"], [], {"snapshot": first["snapshot"]})
+    card = (Path(first["models"][0]["path"]) / "README.md").read_text()
+    assert all(words in card for words in ("| after fine-tuning | new |", "learning_rate: 0.0015", "parameters: "))
+
+
+@pytest.mark.parametrize("head", ["encoder-decoder", "decoder"])
+def test_a_finished_classifier_serves_as_a_checkpoint(lab, head):
+    first = lab.run(["random"], [lab.classes()], heads=head)
+    again = lab.run(["own"], [lab.classes(train=[])], variants={"own": {"checkpoint": first["models"][1]["path"]}})
+    assert predictions(again, "en") == predictions(first, "en")
+    before, after = (run_card(r["models"][-1]["path"], texts=["cat", "dog"])["logits"] for r in (first, again))
+    assert torch.allclose(before, after)
+    assert "overlap with the test sets is not measured" in str(again["warnings"])
+
+
 def published(lab, kind):
     """A small model of random weights, saved as its publisher would."""
     folder = lab.folder / kind
@@ -173,7 +200,9 @@ def published(lab, kind):
         pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁", "▁cat", "▁dog", *"abcdefghijklmnopqrstuvwxyz."]
         tokenizer = transformers.MBartTokenizer([(piece, -1.0) for piece in pieces])
         model = transformers.MBartForConditionalGeneration(
-            transformers.MBartConfig(vocab_size=len(tokenizer), scale_embedding=True, **SHAPE)
+            transformers.MBartConfig(
+                vocab_size=len(tokenizer), scale_embedding=True, activation_function="relu", **SHAPE
+            )
         )
     else:
         pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "cat", "dog", "house", "red"]

@@ -28,9 +28,11 @@ def read_aligned(paths: Sequence[Path]) -> list[list[str]]:
                 files.append(list(text_lines(io.BytesIO(stream.read()), str(path))))
         if not files[-1]:
             raise UserError(f"{path} is empty. Give a file with one sentence on each line.")
-        if len(files[-1]) != len(files[0]):
+    rows, shortest = min((len(lines), path) for path, lines in zip(paths, files, strict=True))
+    for path, lines in zip(paths, files, strict=True):
+        if any(line.strip() for line in lines[rows:]):  # blank lines at the end shift nothing
             raise UserError(
-                f"{paths[0]} has {len(files[0])} lines and {path} has {len(files[-1])}. "
+                f"{path} has {len(lines)} lines and {shortest} has {rows}. "
                 "Line n of one must belong with line n of the other, blank lines included."
             )
-    return files
+    return [lines[:rows] for lines in files]

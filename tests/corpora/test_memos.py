@@ -16,7 +16,7 @@ from corpora.demo.world import World
 from corpora.filters.language_id import LanguageCheck
 from corpora.hashes import LOW, checks, identities, order_hashes
 from corpora.settings import WorldSettings
-from flows import data_graph
+from flows import data_graph, token_graph
 from flows.history import remember
 from storage import parallel
 from storage.workspace import Workspace
@@ -188,8 +188,8 @@ def test_only_new_rows_are_worked_on(corpus, work, monkeypatch):
     assert len(first) == 4
     assert all(0 < work[name] < first[name] / 10 for name in first), (work, first)
     work.clear()
-    for name in ("CLEAN", "TOKENIZE"):
-        monkeypatch.setattr(data_graph, name, replace(getattr(data_graph, name), version=0))
+    for module, name in ((data_graph, "CLEAN"), (token_graph, "TOKENIZE")):
+        monkeypatch.setattr(module, name, replace(getattr(module, name), version=0))
     corpus.build()
     assert all(work[name] >= first[name] for name in first)
 

@@ -79,7 +79,7 @@ def test_only_substitutes_are_labelled_not_comparable():
 
 def test_files_are_read_as_saved_and_must_align(project):
     paths = [project.folder / name for name in ("a", "b.xz", "c")]
-    contents = ["\ufeffone\u2028more\r\n\r\ntwo", lzma.compress("one\u2028more\n\ntwo\n".encode()), "one\n"]
+    contents = ["\ufeffone\u2028more\r\n\r\ntwo\r\n \r\n", lzma.compress("one\u2028more\n\ntwo\n".encode()), "one\n"]
     for path, content in zip(paths, contents, strict=True):
         project.write(path.name, content)
     assert read_aligned(paths[:2]) == [["one\u2028more", "", "two"]] * 2

@@ -163,7 +163,7 @@ def test_a_snapshot_follows_a_changed_task_and_keeps_its_test_sets_out_of_a_new_
     leaky = lab.write("leaky.tsv", ["red dog\ttxakur gorria", "cow\tbehi"])
     tasks = [
         {**old, "references": lab.write("b.eu", WORDS["eu"])},
-        {**old, "name": "new", "train": leaky, "test": lab.write("t.tsv", ["a\tb"])},
+        {**old, "name": "new", "train": leaky, "test": lab.write("t.tsv", ["a\tb"] * 5)},
     ]
     recipe = lab.recipe([mono(lab.texts["en"])], tasks=tasks)
     assert make_plan(make_request(recipe, home=str(lab.home), snapshot=first["snapshot"]))["steps"]

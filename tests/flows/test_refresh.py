@@ -225,12 +225,12 @@ def test_a_refused_loss_survives_gc_and_a_new_sibling(site, project):
     assert len(rows(good)) == 50
 
 
-def test_gc_spares_a_runs_inputs_when_its_snapshot_comes_to_name_others(project):
+def test_gc_spares_a_runs_inputs_when_its_snapshot_comes_to_name_others(project, monkeypatch):
     path = project.write("en.txt", text("Line"))
     first = project.prepare([mono(path, cap="2GB", licence="Old")], "snapshot")
-    request = make_request(str(project.folder / "recipe.yaml"), home=str(project.home), snapshot=first["snapshot"])
+    monkeypatch.setattr("storage.jobs.Job.build", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
-        request.carry_out(lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
+        run_recipe(project.folder / "recipe.yaml", project.home, "scores", snapshot=first["snapshot"])
     assert project.prepare([mono(path, cap="3GB")], "snapshot")["snapshot"] == first["snapshot"]
     collect(Workspace(project.home), 1, lambda: True, quiet=True)
     assert len(rows(first["sources"][0])) == 50

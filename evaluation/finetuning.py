@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from corpora.pieces import load_pieces
 from corpora.shards import Split
 from corpora.vocabulary import Vocabulary
 from evaluation.decoding import convert, converted_folder
 from evaluation.settings import Direction, FinetuneSettings
+from evaluation.validation import validation_bleu
 from storage.steps import Output
 from training.batches.maker import MAX_POSITIONS, BatchMaker, Stream
 from training.hardware import Hardware
@@ -61,13 +64,19 @@ def finetune(
     hardware, maker = Hardware.choose(runtime, model.config.d_model), BatchMaker(pairs, None, options.seed)
     objective = Seq2Seq(model, maker, schedule.blocks_per_step, options, hardware, tokens // size)
     checker = objective.held_out(BatchMaker(held_out, None, seed=0), checked) if checked else None
-    facts = Trainer(objective, schedule, options, runtime).run(work, checker)
     names = list(map("-".join, training))
+    model.config.starts_with_bos, model.config.directions = False, names
+    note_growth(model.config, pairs)
+
+    def export(into: Path) -> None:
+        save_model(model, tokenizer.path, into, None if pairs[1:] else (pairs[0].source_tag, pairs[0].target_tag))
+        convert(into, converted_folder(into))
+
+    scored = [stream for stream in held_out if stream.size]
+    judge = partial(validation_bleu, scored, load_pieces(tokenizer), export, work, hardware)
+    facts = Trainer(objective, schedule, options, runtime).run(work, checker, bleu=judge)
     if hardware.team.leads:
-        model.config.starts_with_bos, model.config.directions = False, names
-        note_growth(model.config, pairs)
-        save_model(model, tokenizer.path, folder, None if pairs[1:] else (pairs[0].source_tag, pairs[0].target_tag))
-        convert(folder, converted_folder(folder))
+        export(folder)
     left_out = {
         name: count
         for name, sources in zip(names, training.values(), strict=True)

@@ -22,9 +22,16 @@ def score(
     procedure = Procedure(tokenize) if tokenize else procedure_for(language)
     prepare = procedure.load()
     prepared, *prepared_references = (list(map(prepare, lines)) for lines in (hypotheses, *references))
-    bleu = _measure("bleu", BLEU(tokenize=procedure.tokenize, force=True), prepared, prepared_references)
-    bleu["signature"] += procedure.signature
-    return [bleu, _measure("chrf", CHRF(), hypotheses, references)]
+    found = _measure("bleu", BLEU(tokenize=procedure.tokenize, force=True), prepared, prepared_references)
+    found["signature"] += procedure.signature
+    return [found, _measure("chrf", CHRF(), hypotheses, references)]
+
+
+def bleu(hypotheses: Sequence[str], references: Sequence[str], language: str) -> float:
+    """The value alone."""
+    prepare = (procedure := procedure_for(language)).load()
+    metric = BLEU(tokenize=procedure.tokenize, force=True)
+    return metric.corpus_score(list(map(prepare, hypotheses)), [list(map(prepare, references))]).score
 
 
 def _measure(name: str, metric: Any, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from training.settings import Classification, Finetuning, Head
 
 _TORCH = ("torch", "transformers")
 _SCORERS = ("sacrebleu", "sacremoses", "indic-nlp-library", "mecab-python3", "ipadic", "pythainlp")
-FINETUNE = Stage("finetune", 3, "evaluation.finetuning:finetune", (*_TORCH, "ctranslate2"), job=True)
+FINETUNE = Stage("finetune", 4, "evaluation.finetuning:finetune", (*_TORCH, "ctranslate2"), job=True)
 EVALUATE = Stage("evaluate", 2, "evaluation.translation:evaluate", ("ctranslate2", *_SCORERS), job=True)
 # A classifier's jobs go by the same names, and so by the same deployments.
 CLASSIFY = Stage("finetune", 1, "evaluation.classification:finetune_classifier", _TORCH, job=True)

@@ -55,8 +55,11 @@ class Trainer:
         self.step += 1
         return tally, bool(stopping)
 
-    def run(self, work: Path, held_out: Objective | None, measure: str = "loss") -> dict[str, Any]:
-        """Train from the newest checkpoint. The weights end as those with the lowest `measure` on `held_out`."""
+    def run(
+        self, work: Path, held_out: Objective | None, measure: str = "loss", bleu: Callable[[], float] | None = None
+    ) -> dict[str, Any]:
+        """Train from the newest checkpoint. The weights end as those with the highest `bleu`, if that is given, and
+        among equals with the lowest `measure` on `held_out`."""
         checkpoints, steps = Checkpoints(work, self.runtime.checkpoints_kept, self.team.leads), self.schedule.steps
         self._restore(checkpoints)
         checkpoints.require_room(sum(tensor.nbytes for tensor in self.optimiser.tensors().values()))
@@ -78,7 +81,7 @@ class Trainer:
                     metrics = meter.read(self.place, steps, self.seconds)
                     self._require_finite(metrics["loss"])
                     if validating and held_out:
-                        metrics["validation"] = self._validate(held_out, measure)
+                        metrics["validation"] = self._validate(held_out, measure, bleu)
                     log(step=self.step, steps=steps, rate=self.schedule.rate(place), **metrics)
                 if saving:
                     self._save(checkpoints)
@@ -116,13 +119,14 @@ class Trainer:
         return bool(self._validations(self.place) - self._validations(since) >= self.settings.patience)
 
     @torch.no_grad()
-    def _validate(self, held_out: Objective, measure: str) -> dict[str, Any]:
+    def _validate(self, held_out: Objective, measure: str, bleu: Callable[[], float] | None) -> dict[str, Any]:
         tally = Passes(held_out, self.passes.micro_tokens).run(0)
         assert tally is not None
         found = summarise(self.team.add_up(tally), held_out.names)
         self._require_finite(found["loss"])
         result = {**(found if measure == "loss" else {measure: found["loss"]}), "step": self.step, "place": self.place}
-        if self.validation is None or result[measure] < self.validation[measure]:
+        result |= {"bleu": bleu()} if bleu else {}
+        if min(filter(None, [self.validation, result]), key=lambda one: (-one.get("bleu", 0), one[measure])) is result:
             self.validation = result
             if self.team.leads:
                 self.best = {name: weight.to("cpu", copy=True) for name, weight in self.optimiser.weights.items()}

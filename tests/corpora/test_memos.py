@@ -16,6 +16,7 @@ from corpora.demo.world import World
 from corpora.filters.language_id import LanguageCheck
 from corpora.hashes import LOW, checks, identities, order_hashes
 from corpora.settings import WorldSettings
+from dictionaries import lexicon  # noqa: F401  (before `encode` is replaced, so that its calls are not counted)
 from flows import data_graph, token_graph
 from flows.history import remember
 from storage import parallel
@@ -191,7 +192,7 @@ def test_only_new_rows_are_worked_on(corpus, work, monkeypatch):
     for module, name in ((data_graph, "CLEAN"), (token_graph, "TOKENIZE")):
         monkeypatch.setattr(module, name, replace(getattr(module, name), version=0))
     corpus.build()
-    assert all(work[name] >= first[name] for name in first)
+    assert all(work[name] >= first[name] for name in first), (work, first)
 
 
 def test_helpers_recall_too(corpus, monkeypatch):

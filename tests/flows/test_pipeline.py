@@ -45,6 +45,14 @@ def test_the_demo_clearly_beats_copying(demo):
     )
 
 
+def test_the_weights_with_the_best_validation_bleu_are_kept(demo):
+    model = demo["models"][1]
+    reports = map(json.loads, (Path(model["path"]) / "metrics.jsonl").read_text().splitlines())
+    seen = [report["validation"]["bleu"] for report in reports if "validation" in report]
+    assert (len(seen), model["training"]["validation"]["bleu"]) == (10, max(seen))
+    assert max(seen) == pytest.approx(demo["scores"][0]["value"], abs=8)
+
+
 def test_a_head_trained_on_english_beats_chance_in_another_language(demo):
     lowest = {score["subset"]: score["interval"][0] for score in demo["scores"] if score["task"] == "topics"}
     assert lowest.pop("en") > 90

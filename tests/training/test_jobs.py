@@ -14,9 +14,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from flows.model_graph import model_graph
 from flows.request import make_request
+from flows.variant_graph import model_graph
 from storage.jobs import Job
+from storage.snapshots import load_snapshot
 from storage.workspace import Workspace
 
 KILLED_IN_CHECKPOINT = """
@@ -45,7 +46,8 @@ PLAIN = [
 def job(demo_data, tmp_path):
     def job(name, *assignments):
         request = make_request("demo", assignments=["tasks=[]", "training.device=cpu", *assignments])
-        (step,) = model_graph(request.recipe, request.variants, demo_data["outputs"]).steps
+        snapshot = load_snapshot(Workspace.at(demo_data["home"]), demo_data["snapshot"])
+        (step,) = model_graph(request.recipe, request.variants, snapshot, {}, ()).steps
         return Job.of(Workspace(tmp_path / name), step)
 
     return job

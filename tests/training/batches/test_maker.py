@@ -141,6 +141,7 @@ def test_a_batch_depends_only_on_seed_and_position():
     whole = maker(TEXT, permute=True).batch(first, 8)
     slices = [maker(TEXT, permute=True).batch(first + start, count) for start, count in [(0, 3), (3, 5)]]
     assert np.array_equal(whole.source.tokens, np.concatenate([part.source.tokens for part in slices]))
+    assert np.array_equal(whole.target.tokens, np.concatenate([part.target.tokens for part in slices]))
     assert not np.array_equal(whole.source.tokens, maker(TEXT, seed=2, permute=True).batch(first, 8).source.tokens)
 
 

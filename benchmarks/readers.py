@@ -28,7 +28,7 @@ from corpora.settings import ReadSettings
 from flows.recipe.files import Files
 from storage.steps import File
 
-MEMORY_SIZES = {"100MB": 10**8, "1GB": 10**9}
+MEMORY_SIZES = {"100MB": 10**8, "1GB": 10**9, "3GB": 3 * 10**9}
 
 
 def join(form: str, rows: list[Any], quote: Callable[[str], str] = str) -> bytes:

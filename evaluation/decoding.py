@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -61,7 +62,8 @@ class Translator:
             folder = converted_folder(model)
             if not folder.is_dir():
                 convert(model, folder := Path(scratch))
-            self._engine = _engine(folder, device)
+            with ThreadPoolExecutor(1) as aside:  # it sets OpenMP's threads for its caller, which may go on to train
+                self._engine = aside.submit(_engine, folder, device).result()
 
     def translate(self, lines: Sequence[str]) -> list[str]:
         """One line for each line. An empty one stays empty."""

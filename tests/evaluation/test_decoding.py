@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from evaluation.decoding import Translator
@@ -43,6 +44,16 @@ def test_plain_transformers_translates_as_we_do(overfitted):
     generated = model.generate(**tokenizer(WORDS["en"], padding=True, return_tensors="pt"))
     ours = Translator(overfitted[1], "en", "de", Decoding(beam=1)).translate(WORDS["en"])
     assert tokenizer.batch_decode(generated, skip_special_tokens=True) == ours == WORDS["de"]
+
+
+def test_decoding_leaves_torchs_threads_alone(overfitted):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        Translator(overfitted[1], "en", "de", Decoding()).translate(["cat"])
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_every_line_gives_one_line(overfitted):

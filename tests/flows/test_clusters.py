@@ -152,7 +152,7 @@ def test_a_whole_run_works_inside_one_offline_allocation(slurm, tmp_path):
     options = " ".join(f"--set '{setting}'" for setting in QUICK)
     line = f"{sys.executable} -P -m flows run demo --offline --home {tmp_path}/home {options}"
     subprocess.run(["sbatch", "--wait", "--cpus-per-task=2", f"--output={tmp_path}/out", "--wrap", line], check=True)
-    assert "bleu" in (tmp_path / "out").read_text()
+    assert "Translation, BLEU" in (tmp_path / "out").read_text()
 
 
 @pytest.fixture

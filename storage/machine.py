@@ -42,6 +42,14 @@ def require_disk(folder: Path, size: int, user: str) -> None:
         )
 
 
+def can_fork() -> bool:
+    """Not beside a CUDA driver: a library may start it as it loads, and it then fails in every child."""
+    with suppress(OSError):
+        ctypes.CDLL("libcuda.so.1")
+        return False
+    return sys.platform == "linux"
+
+
 def stop_with_parent(parent: int, number: int = signal.SIGTERM) -> None:
     """Have Linux signal this process when its parent dies, even by SIGKILL."""
     if sys.platform == "linux":

@@ -86,12 +86,12 @@ def rows(source):
     return [row[0] for row in found] if table.num_columns == 1 else found
 
 
-def paradise(*arguments, check=True, **options):
+def paradise(*arguments, check=True, timeout=600, **options):
     done = subprocess.run(
         [sys.executable, "-P", "-m", "flows", *map(str, arguments)],
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=timeout,
         **options,
     )
     assert not check or done.returncode == 0, done.stderr

@@ -30,4 +30,4 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	for name in batches readers quality corpus scale refresh training decoding; do $(BIN)/python -m benchmarks $$name || exit; done
+	for name in batches readers quality corpus scale refresh training decoding electra; do $(BIN)/python -m benchmarks $$name || exit; done

@@ -6,7 +6,7 @@ import yaml
 
 from benchmarks.setup import machine
 
-NAMES = ["batches", "readers", "quality", "corpus", "scale", "refresh", "training", "decoding"]
+NAMES = ["batches", "readers", "quality", "corpus", "scale", "refresh", "training", "decoding", "electra"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -3,19 +3,43 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from corpora.hashes import draws
 from corpora.settings import TokenizerSettings, text_columns
-from corpora.shards import TextSource, read_arrow
+from corpora.shards import TextSource, read_arrow, text_sources
 from corpora.text import normalise, sentences
+from corpora.vocabulary import BYTE_IDS
 from corpora.weights import share_out
+from storage.errors import UserError
 from storage.parallel import ordered_map
+from storage.steps import Output
 
 MAX_SENTENCE_CHARACTERS = 1000
 SPARE_LINES = 200
+MAX_DEFAULT_SIZE = 64_000
+
+
+def training_sample(texts: Sequence[Output], settings: TokenizerSettings) -> tuple[list[str], int, dict[str, Any]]:
+    """The lines, the size of vocabulary to train, and facts for the tokenizer's output."""
+    sources = [source for output in texts for source in text_sources(output)]
+    sample = draw_sample(sources, settings)
+    sizes = {language: sum(len(line.encode()) for line in lines) for language, lines in sample.items()}
+    lines = list(chain.from_iterable(sample.values()))
+    if not lines:
+        raise UserError(f"`tokenizer.sample` ({settings.sample} bytes) has no room for one sentence. Raise it.")
+    facts = {"sample_bytes": sizes, "corpus_bytes": sum(source.facts["bytes"] for source in sources)}
+    return lines, settings.vocab_size or _default_size(lines, sum(sizes.values())), facts
+
+
+def _default_size(lines: list[str], sample_bytes: int) -> int:
+    """About 4,000 pieces for a megabyte and 28,000 for fifty, beyond the characters themselves."""
+    characters = len(set("".join(lines)))
+    return BYTE_IDS.stop + characters + min(int(4 * sample_bytes**0.5), MAX_DEFAULT_SIZE)
 
 
 def draw_sample(sources: Sequence[TextSource], settings: TokenizerSettings) -> dict[str, list[str]]:

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from corpora.hashes import draws
 from corpora.memos import Keys, Mask, Memo, Notes, spread_if_heavy
 from corpora.pieces import Pieces, load_pieces
-from corpora.settings import KEPT, Earlier, TokenizeSettings, text_columns
+from corpora.settings import KEPT, Earlier, Threshold, TokenizeSettings, text_columns
 from corpora.shards import Split, TextSource, read_arrow, read_tokens, text_sources, token_path
 from corpora.text import normalise, sentences_with_rows
-from corpora.vocabulary import BYTE_IDS, EOS, Vocabulary
+from corpora.vocabulary import EOS, Vocabulary
 from corpora.weights import ENGLISH
+from storage.errors import UserError
 from storage.steps import Output
 
 SENTENCES_PER_CALL = 50_000
@@ -53,9 +54,12 @@ def tokenize(
     """Its facts count, by language, the pieces of each split, and what the tokenizer made of the training text."""
     source = text_sources(text)[settings.source]
     share = min(settings.validation.share, settings.validation.max_rows / max(source.facts["rows_kept"], 1))
+    if newest := settings.validation_from:
+        share = 0
+        _require_both_splits(source, newest)
     keyed = Memo(source.folder, KEPT).exists()  # a task's split is not in hash order
     alike = earlier and keyed and _is_alike(earlier, source, tokenizer)
-    encoder = _Encoder(tokenizer, source.languages, share, earlier.output if earlier and alike else None)
+    encoder = _Encoder(tokenizer, source.languages, share, newest, earlier.output if earlier and alike else None)
     counts: dict[tuple[Split, str], Counter[str]] = {
         key: Counter() for key in product(get_args(Split), source.languages)
     }
@@ -77,6 +81,24 @@ def tokenize(
         **{name: {language: counts["train", language][name] for language in source.languages} for name in MEASURES},
         "valid_tokens": {language: counts["valid", language]["tokens"] for language in source.languages},
     }
+
+
+def _are_newer(table: pa.Table, start: Threshold) -> Mask:
+    """A number is compared as one, and anything else, such as a date, as text."""
+    ((field, first),) = start.items()
+    values = pl.Series(table[field]).cast(pl.String).str.strip_chars()
+    newer = values.cast(pl.Float64, strict=False) >= first if isinstance(first, int) else values >= first
+    return np.asarray(newer.fill_null(False).to_numpy())
+
+
+def _require_both_splits(source: TextSource, start: Threshold) -> None:
+    newer = sum(int(_are_newer(table, start).sum()) for table in source.tables())
+    if source.shards and newer in (0, source.facts["rows_kept"]):
+        ((field, first),) = start.items()
+        raise UserError(
+            f"`validation_from` holds out {'every' if newer else 'no'} row of its source. "
+            f"Choose a value other than {first} for '{field}'."
+        )
 
 
 def _is_alike(earlier: Earlier, source: TextSource, tokenizer: Output) -> bool:
@@ -102,17 +124,22 @@ class _Encoder:
     languages: tuple[str, ...]
     share: float
     """Of the rows, those that are held out for validation."""
+    newest: Threshold | None
+    """Where the rows start that are held out instead."""
     earlier: Output | None
 
     def encode(self, part: _Slice) -> tuple[Encoded, Notes]:
         """Training rows that the earlier output has are copied from it. The notes' ends count from this slice."""
-        table = read_arrow(part.shard).slice(part.first, len(part.keys)).select(text_columns(len(self.languages)))
+        table = read_arrow(part.shard).slice(part.first, len(part.keys))
+        newer = _are_newer(table, self.newest) if self.newest else np.zeros(len(table), np.bool_)
+        table = table.select(text_columns(len(self.languages)))
         known, notes, starts = self._recall(part.keys)
+        known &= ~newer
         fresh = self._normalised(table.filter(~known))
         # One side decides, so a sentence with several translations, in any sources, is held out with them all.
         deciding = fresh[ENGLISH if ENGLISH in self.languages else min(self.languages)]
         notes["draw"][~known] = draws(deciding.cast(pl.Binary).to_list(), "validation")
-        train, encoded = notes["draw"] >= self.share, Encoded()
+        train, encoded = (notes["draw"] >= self.share) & ~newer, Encoded()
         new = train & ~known
         for side, language in enumerate(self.languages):
             ids, _, _ = self._encode(fresh[language].filter(~train[~known]))
@@ -165,9 +192,9 @@ class _Encoder:
         return {
             "tokens": len(ids) - len(stops),
             "sentences": len(stops),
-            "byte_tokens": int(np.count_nonzero((ids >= BYTE_IDS.start) & (ids < BYTE_IDS.stop))),
+            "byte_tokens": int(np.count_nonzero((ids >= model.fallback.start) & (ids < model.fallback.stop))),
             "round_trips_tried": len(checked),
-            "round_trips_exact": sum(model.decode(sentence.tolist()) == texts[n] for n, sentence in enumerate(checked)),
+            "round_trips_exact": sum(model.is_exact(sentence.tolist(), texts[n]) for n, sentence in enumerate(checked)),
         }
 
 

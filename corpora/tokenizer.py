@@ -13,10 +13,9 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from corpora.pieces import save_tokenizer
-from corpora.sample import MAX_SENTENCE_CHARACTERS, draw_sample
+from corpora.sample import MAX_SENTENCE_CHARACTERS, training_sample
 from corpora.settings import VocabularySettings
-from corpora.shards import text_sources
-from corpora.vocabulary import BOS, BYTE_IDS, EOS, INVISIBLE, PAD, SENTENCEPIECE_MODEL, SPACES, UNK, Vocabulary
+from corpora.vocabulary import BOS, EOS, INVISIBLE, PAD, SENTENCEPIECE_MODEL, SPACES, UNK, Vocabulary
 from storage.errors import UserError
 from storage.steps import Output
 
@@ -24,32 +23,19 @@ THREADS = 16
 """Fixed, because the order in which threads' sums are added shapes the model."""
 SCORE_STEP = 2**-8
 """Sums of such scores are exact, so SentencePiece (32-bit) and `tokenizers` (64-bit) break ties alike."""
-MAX_DEFAULT_SIZE = 64_000
 MIN_HINT_COUNT = 5
 SEEDS_PER_PIECE = 8
 """Candidates to prune. The default of a million whatever the size only adds rounds."""
 
 
 def train_tokenizer(folder: Path, settings: VocabularySettings, texts: Sequence[Output]) -> dict[str, Any]:
-    sources = [source for output in texts for source in text_sources(output)]
-    sample = draw_sample(sources, settings)
-    sizes = {language: sum(len(line.encode()) for line in lines) for language, lines in sample.items()}
-    lines = list(chain.from_iterable(sample.values()))
-    if not lines:
-        raise UserError(f"`tokenizer.sample` ({settings.sample} bytes) has no room for one sentence. Raise it.")
-    model = _train(lines, settings.vocab_size or _default_size(lines, sum(sizes.values())), settings)
+    lines, size, facts = training_sample(texts, settings)
+    model = _train(lines, size, settings)
     for piece in model.pieces:
         piece.score = round(piece.score / SCORE_STEP) * SCORE_STEP
     (folder / SENTENCEPIECE_MODEL).write_bytes(model.SerializeToString())
     _export(folder, model, Vocabulary(len(model.pieces), settings.languages))
-    corpus = sum(source.facts["bytes"] for source in sources)
-    return {**settings.facts(), "pieces": len(model.pieces), "sample_bytes": sizes, "corpus_bytes": corpus}
-
-
-def _default_size(lines: list[str], sample_bytes: int) -> int:
-    """About 4,000 pieces for a megabyte and 28,000 for fifty, beyond the characters themselves."""
-    characters = len(set("".join(lines)))
-    return BYTE_IDS.stop + characters + min(int(4 * sample_bytes**0.5), MAX_DEFAULT_SIZE)
+    return {**settings.facts(), "pieces": len(model.pieces), **facts}
 
 
 def _whole_word_hints(lines: list[str], size: int) -> list[str]:

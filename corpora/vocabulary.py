@@ -9,13 +9,20 @@ SPECIAL_TEXTS, MASK_TEXT = ("<s>", "<pad>", "</s>", "<unk>"), "<mask>"
 BYTE_IDS = range(4, 260)
 """The first pieces, on which characters outside the vocabulary fall back."""
 SENTENCEPIECE_MODEL, TOKENIZER_JSON = "sentencepiece.model", "tokenizer.json"
-TOKENIZER_FILES = (SENTENCEPIECE_MODEL, TOKENIZER_JSON, "tokenizer_config.json")
+WORDPIECE_VOCABULARY, TOKENIZER_CONFIG = "vocab.txt", "tokenizer_config.json"
+TOKENIZER_FILES = (SENTENCEPIECE_MODEL, WORDPIECE_VOCABULARY, TOKENIZER_JSON, TOKENIZER_CONFIG)
+WORDPIECE_SPECIALS = {"cls": "[CLS]", "pad": "[PAD]", "sep": "[SEP]", "unk": "[UNK]", "mask": "[MASK]"}
+"""In the order of a vocabulary that is trained here."""
 MIN_SPARE_TAGS = 8
 SIZE_MULTIPLE = 64
 
 # Normalising removes the first class and turns the second into spaces. Both Polars and `tokenizers` read them.
 INVISIBLE = r"[\x{0}-\x{8}\x{E}-\x{1F}\x{7F}-\x{84}\x{86}-\x{9F}\x{AD}\x{FEFF}]"
 SPACES = r"[\x{9}-\x{D}\x{20}\x{85}\x{A0}\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{2581}\x{3000}]"
+
+
+def is_wordpiece(tokenizer: Output) -> bool:
+    return "special_ids" in tokenizer.facts
 
 
 def tag_text(language: str) -> str:

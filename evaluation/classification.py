@@ -9,7 +9,7 @@ import numpy as np
 from corpora.settings import LABEL
 from corpora.shards import text_sources
 from evaluation.resampling import resampled, store_scores
-from evaluation.settings import ClassifySettings, LabelSettings
+from evaluation.settings import MAX_VALIDATION_ROWS, VALIDATION_SHARE, ClassifySettings, LabelSettings
 from storage.errors import UserError
 from storage.steps import Output
 from training.classifiers import Classifier, Text
@@ -18,9 +18,6 @@ from training.hardware import Hardware
 from training.loop import Trainer
 from training.settings import Runtime
 from training.sizes import PRESETS, Schedule
-
-VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.1, 2500
-"""Of the training rows, for a task that has no validation set."""
 
 
 def finetune_classifier(
@@ -60,9 +57,7 @@ def finetune_classifier(
 def evaluate_classifier(
     folder: Path, work: Path, settings: LabelSettings, model: Output, tests: list[Output], runtime: Runtime
 ) -> dict[str, Any]:
-    """In full precision on any device, so that a prediction does not depend on the machine."""
-    classifier, scores = Classifier.load(model.path), []
-    hardware = Hardware.choose(runtime.model_copy(update={"precision": "fp32", "compile": False}), 0)
+    classifier, hardware, scores = Classifier.load(model.path), Hardware.exact(runtime), []
     spelt = {label.casefold(): label for label in settings.labels} | {label: label for label in settings.labels}
     names = {n: spelt.get(name) or spelt[name.casefold()] for n, name in classifier.model.config.id2label.items()}
     for language in dict.fromkeys(text_sources(test)[0].languages[0] for test in tests):

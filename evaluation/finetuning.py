@@ -74,7 +74,9 @@ def finetune(
 
     scored = [stream for stream in held_out if stream.size]
     judge = partial(validation_bleu, scored, load_pieces(tokenizer), export, work, hardware)
-    facts = Trainer(objective, schedule, options, runtime).run(work, checker, bleu=judge)
+    facts = Trainer(objective, schedule, options, runtime).run(
+        work, checker, "loss", judge if checker else None, "bleu"
+    )
     if hardware.team.leads:
         export(folder)
     left_out = {

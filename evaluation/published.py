@@ -36,9 +36,10 @@ class Paper:
         total = 0.0
         for (task, subset, metric), weight in weights.items():
             group = "translation" if task in self.tasks and metric == "bleu" else task
-            if subset not in figures.get(group, {}):
+            given = figures.get(group, {})
+            if (value := given.get(metric, given.get(subset))) is None:
                 return None
-            total += weight * figures[group][subset]
+            total += weight * value
         return total
 
     def is_whole_average(self, weights: Weights) -> bool:

@@ -1,21 +1,26 @@
 """The settings of fine-tuning jobs and evaluation, and the stages' identities. Importing this does not load torch."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from corpora.languages import Language
 from storage.settings import Settings, Share
 from storage.steps import Stage
-from training.settings import Classification, Finetuning, Head
+from training.settings import Answering, Classification, Finetuning, Head, Spans
 
 _TORCH = ("torch", "transformers")
 _SCORERS = ("sacrebleu", "sacremoses", "indic-nlp-library", "mecab-python3", "ipadic", "pythainlp")
 FINETUNE = Stage("finetune", 4, "evaluation.finetuning:finetune", (*_TORCH, "ctranslate2"), job=True)
 EVALUATE = Stage("evaluate", 2, "evaluation.translation:evaluate", ("ctranslate2", *_SCORERS), job=True)
-# A classifier's jobs go by the same names, and so by the same deployments.
+# The task heads' jobs go by the same names, and so by the same deployments.
 CLASSIFY = Stage("finetune", 1, "evaluation.classification:finetune_classifier", _TORCH, job=True)
 LABEL = Stage("evaluate", 1, "evaluation.classification:evaluate_classifier", _TORCH, job=True)
+FIND_SPANS = Stage("finetune", 1, "evaluation.answering:finetune_answerer", _TORCH, job=True)
+ANSWER = Stage("evaluate", 1, "evaluation.answering:evaluate_answerer", _TORCH, job=True)
+
+VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.1, 2500
+"""Of a task head's training rows, for a task that has no validation set."""
 
 Direction = tuple[Language, Language]
 
@@ -50,3 +55,12 @@ class ClassifySettings(Settings):
 class LabelSettings(Settings):
     labels: tuple[str, ...]
     max_tokens: int
+
+
+class SpanSettings(Settings):
+    answering: Answering
+    start: Literal["pretrained", "random", "checkpoint"]
+
+
+class AnswerSettings(Settings):
+    spans: Spans

@@ -7,7 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 Table = Mapping[str, Any]
-_LATEX = {"±": r"$\pm$", "*": "$^*$", "†": r"$^\dagger$", "<": "$<$", **{mark: f"\\{mark}" for mark in "_%&#"}}
+_LATEX = {
+    "±": r"$\pm$",
+    "*": "$^*$",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
+    "<": "$<$",
+    **{mark: f"\\{mark}" for mark in "_%&#"},
+}
 
 
 class Grid(NamedTuple):
@@ -31,9 +38,15 @@ def grid(table: Table) -> Grid:
         ),
         "The paper's figures are for its full-size runs.": published,
         "† is scored with a substitute for the paper's tool, and is not comparable with it.": bool(marked),
+        "‡ did not get its own preprocessing, such as Farasa's, and is not comparable with published figures.": not all(
+            row["comparable"] for row in table["rows"]
+        ),
     }
     rows = [
-        [_system(row), *(_cell(row["cells"].get(column), seeds) for column in table["columns"])]
+        [
+            _system(row) + "‡" * (not row["comparable"]),
+            *(_cell(row["cells"].get(column), seeds) for column in table["columns"]),
+        ]
         for row in table["rows"]
     ]
     headers = ["system", *(column + "†" * (column in marked) for column in table["columns"])]
@@ -111,7 +124,7 @@ def table_csv(table: Table) -> str:
         [
             {"system": _system(row), "column": column, "value": cell["value"], "interval": cell.get("interval")}
             | {key: cell.get(key) for key in ("seeds", "significant", "overlap")}
-            | {"comparable": column not in table["not_comparable"]}
+            | {"comparable": row["comparable"] and column not in table["not_comparable"]}
             for row in table["rows"]
             for column, cell in row["cells"].items()
         ]

@@ -1,7 +1,7 @@
-"""A run's scores as tables shaped like the PARADISE paper's, and the tests of their differences. All are plain JSON."""
+"""A run's scores as tables shaped like the papers', and the tests of their differences. All are plain JSON."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -12,6 +12,8 @@ from evaluation.significance import Estimate, holm, paired_test
 
 AVERAGE, GAIN, GAP, PARAMETERS = "average", "gain", "transfer gap", "parameters (M)"
 METRICS = {"bleu": "BLEU", "chrf": "chrF"}
+SCORINGS = {"-arabert": "the paper's scoring, on preprocessed text", "": "scored on the raw text"}
+"""By the ending of an answer's metrics."""
 
 Score = Mapping[str, Any]
 Scores = dict[Key, list[Score]]
@@ -34,13 +36,19 @@ def compare(
     trained_in: Mapping[str, str],
     paper: Paper,
     pretraining_repeated: bool = False,
+    not_comparable: Collection[str] = (),
 ) -> dict[str, Any]:
-    """`parameters` is by variant, and `trained_in` has each classification task's training language."""
+    """`parameters` is by variant, and `trained_in` has each classification task's training language.
+
+    `not_comparable` are the variants that lack their own preprocessing.
+    """
     tables, tests = [], dict[Any, Any]()
     for shape in _shapes(scores, trained_in, paper):
         table, found = _table(shape, paper)
         if shape.name == "summary":
             _add_parameters(table, parameters, paper)
+        for row in table["rows"]:
+            row["comparable"] = row["published"] or row["system"] not in not_comparable
         tables.append({**table, "pretraining_repeated": pretraining_repeated})
         for test in found:  # a column that an earlier table has is listed once
             tests.setdefault((*shape.columns[test["column"]].items(), test["first"], test["second"]), test)
@@ -76,6 +84,11 @@ def _shapes(scores: Sequence[Score], trained_in: Mapping[str, str], paper: Paper
             given = paper.heads.get(task, {}) if paper.is_whole_average(summary[task]) else {}
             published = {name: {AVERAGE: value} for name, value in given.items()}
             yield _Shape(f"heads-{task}", f"{task}, accuracy by head", {AVERAGE: summary[task]}, heads, True, published)
+    for ending, scoring in SCORINGS.items():
+        if found := [key for key in keys if key[2] in (f"em{ending}", f"f1{ending}")]:
+            several = len({subset for _, subset, _ in found}) > 1
+            columns = {f"{key[0]}{f' {key[1]}' * several} {key[2][:2].upper()}": {key: 1.0} for key in found}
+            yield _Shape(f"answers{ending or '-raw'}", f"Question answering, {scoring}", columns, systems)
     if bleu:
         chosen = [key for key in bleu if key[0] in paper.tasks and key[1] in paper.summary] or bleu
         summary[f"BLEU over {len(chosen)} direction{'s' * (len(chosen) > 1)}"] = _mean(chosen)

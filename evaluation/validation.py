@@ -19,7 +19,7 @@ PAIRS, MIN_PAIRS_EACH = 1000, 200
 
 def validation_bleu(
     streams: Sequence[Stream], pieces: Pieces, export: Callable[[Path], None], work: Path, hardware: Hardware
-) -> float:
+) -> dict[str, float]:
     """The mean over the directions. The leader decodes what `export` writes, and every rank gets the figure."""
     scores = []
     if hardware.team.leads:
@@ -36,4 +36,4 @@ def validation_bleu(
                 source, target = stream.name.partition("/")[2].split("-")
                 translator = Translator(Path(scratch), source, target, Decoding(beam=1), hardware.device.type)
                 scores.append(bleu(translator.translate(sources), references, target))
-    return float(hardware.team.add_up(torch.tensor([fmean(scores or [0])], dtype=torch.float64)))
+    return {"bleu": hardware.team.leaders(fmean(scores or [0]))}

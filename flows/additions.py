@@ -8,7 +8,7 @@ from flows.credits import credits_of
 from flows.data_graph import DataGraph
 from flows.inputs import Locator
 from flows.nodes import in_order
-from flows.recipe.model import Recipe
+from flows.recipe.model import Recipe, Tokenizer
 from flows.recipe.variants import Variant
 from flows.token_graph import token_steps
 from storage.downloads import Download
@@ -32,13 +32,19 @@ class Additions:
         ]
         held_out = [parts for splits in stored.values() for split, parts in splits.items() if split != "train"]
         tasks = tuple(task.model_copy(update={"pretrain": False}) for task in late)
-        keys: dict[str, Any] = {**recipe.part(Recipe), "sources": (), "tasks": tasks}
+        keys: dict[str, Any] = {**recipe.part(Recipe), "sources": (), "tasks": tasks, "tokenizer": Tokenizer()}
         self._recipe = Recipe.model_construct(**keys)
         self._graph, self._locator = DataGraph(self._recipe, workspace, leaves(held_out)), Locator(recipe, workspace)
         self.late_tasks = [task.name for task in late]
-        settings = AdoptSettings(languages=tuple(sorted(recipe.languages)))
+        languages = tuple(sorted(recipe.languages))
         self.checkpoints = {
-            name: Step(ADOPT, name, settings, {"files": self._locator.checkpoint(given)}, {"name": shown(given)})
+            name: Step(
+                ADOPT,
+                name,
+                AdoptSettings(languages=languages, normaliser=variant.normaliser),
+                {"files": self._locator.checkpoint(given)},
+                {"name": shown(given)},
+            )
             for name, variant in variants.items()
             if (given := variant.checkpoint)
         }

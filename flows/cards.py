@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from corpora.pieces import normaliser_of
 from evaluation.table_formats import markdown_table, markdown_text
 from storage.manifests import read_manifest, write_manifest, written_aside
 
@@ -54,6 +55,28 @@ if model.config.head == "encoder-decoder":
 logits = head["out_proj.weight"] @ (head["dense.weight"] @ features + head["dense.bias"]).tanh() + head["out_proj.bias"]
 result = model.config.id2label[logits.argmax().item()]
 """
+_ANSWERS = """\
+from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+
+tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForQuestionAnswering.from_pretrained(folder)
+inputs = tokenizer(question, context, return_offsets_mapping=True, return_tensors="pt")  # a context that fits the model
+offsets, inside = inputs.pop("offset_mapping")[0], [n for n, text in enumerate(inputs.sequence_ids()) if text == 1]
+output = model(**inputs)
+sums = output.start_logits[0, inside, None] + output.end_logits[0, None, inside]
+first, last = divmod((sums - sums.min() + 1).triu().tril(29).argmax().item(), len(inside))
+result = context[offsets[inside[first], 0] : offsets[inside[last], 1]]
+"""
+_DETECTOR = """\
+from transformers import AutoModelForPreTraining, AutoTokenizer
+
+tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForPreTraining.from_pretrained(folder)
+result = model(**tokenizer(text, return_tensors="pt")).logits.sigmoid()  # each token's chance of being a replacement
+"""
+_PREPROCESSING = {
+    True: "The tokenizer applies AraBERT v0.2's preprocessing, apart from its rules for HTML, links and mentions.\n",
+    False: "Text must first go through AraBERT v0.2's preprocessing, which `paradise answer` does.\n",
+}
+"""By whether the vocabulary is the recipe's own."""
 _BODY = """\
 from transformers import AutoModel, AutoTokenizer
 
@@ -98,6 +121,7 @@ def _card(result: Mapping[str, Any], model: Mapping[str, Any]) -> str:
         f"# {markdown_text(name)}\n",
         f"Made by paradise-flows from {markdown_text(origin)}, with snapshot {result['snapshot']}.\n",
         f"## Use\n\n```python\n{_usage(config, Path(model['path']))}```\n",
+        *[_PREPROCESSING[not model["checkpoint"]]] * bool(normaliser_of(Path(model["path"]))),
         "## Data\n",
         markdown_table(columns, ([credit[key] for key in columns] for credit in credits))
         if credits
@@ -112,6 +136,10 @@ def _card(result: Mapping[str, Any], model: Mapping[str, Any]) -> str:
 def _usage(config: Mapping[str, Any], folder: Path) -> str:
     if config["architectures"][0].endswith("ForSequenceClassification"):
         return _STOCK_HEAD
+    if config["architectures"][0].endswith("ForQuestionAnswering"):
+        return _ANSWERS
+    if config["architectures"][0] == "ElectraForPreTraining":
+        return _DETECTOR
     if (folder / "head.safetensors").exists():
         return _OWN_HEAD
     if "language_tags" not in config:

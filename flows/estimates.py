@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from corpora.formats import archive_type, is_compressed
-from evaluation.settings import CLASSIFY, FINETUNE
+from evaluation.settings import CLASSIFY, FIND_SPANS, FINETUNE
 from flows.nodes import Results
 from flows.recipe.model import Recipe
 from storage.steps import Step
 from training.settings import PRETRAIN, Optimisation
-from training.sizes import PRESETS, Schedule, Shape, choose_size, planned_tokens
+from training.sizes import EncoderShape, Schedule, Shape, choose_size, planned_tokens, presets_for
 
 UNPACKED = 3
 """Bytes of text for each compressed byte."""
 BYTES_PER_TOKEN, TOKENS_PER_SENTENCE, USUAL_VOCABULARY = 4, 25, 28_000
+BYTES_PER_QUESTION, PUBLISHED_VOCABULARY = 1000, 64_000
 H100_FLOPS = 350e12
 """Assumed: 300,000 tokens a second for the paper's model."""
 CHECKPOINT_COPIES = 4
@@ -45,15 +46,21 @@ def estimate(
             tokens.facts if tokens else {"tokens": {"": guess}, "sentences": {"": guess // TOKENS_PER_SENTENCE}}
         )
     total = sum(sum(facts["tokens"].values()) for facts in counts)
-    preset = PRESETS[model_size := choose_size(recipe.model, total)]
-    shape = Shape.of(recipe.model, preset)
+    presets = presets_for(recipe.pretraining)
+    preset = presets[model_size := choose_size(recipe.model, total, presets)]
+    shape = (EncoderShape if recipe.method == "araelectra" else Shape).of(recipe.model, preset)
     tokenizer = at_hand(data.get("tokenizer"))
-    pieces = tokenizer.facts["pieces"] if tokenizer else recipe.tokenizer.vocab_size or USUAL_VOCABULARY
+    usual = PUBLISHED_VOCABULARY if recipe.tokenizer.vocabulary else USUAL_VOCABULARY
+    pieces = tokenizer.facts["pieces"] if tokenizer else recipe.tokenizer.vocab_size or usual
 
     def hours(settings: Optimisation, tokens: float, block_tokens: int) -> float:
-        return min(tokens * shape.flops_per_token(pieces, block_tokens) / H100_FLOPS / 3600, settings.hours or 1e9)
+        flops: float = shape.flops_per_token(0 if isinstance(shape, EncoderShape) else pieces, block_tokens)
+        if isinstance(shape, EncoderShape) and settings is recipe.pretraining:
+            predicted = recipe.detection.mask_ratio * pieces
+            flops = shape.pretraining_flops(shape.generator(recipe.detection), predicted, block_tokens)
+        return min(tokens * flops / H100_FLOPS / 3600, settings.hours or 1e9)
 
-    pending = [job for job in jobs if job not in built and job.stage in (PRETRAIN, FINETUNE, CLASSIFY)]
+    pending = [job for job in jobs if job not in built and job.stage.name in (PRETRAIN.name, FINETUNE.name)]
     pretrainings = sum(bool(getattr(job.settings, "objectives", ())) for job in pending)
     finetunings = sum(job.stage is FINETUNE for job in pending)
     seen = planned_tokens(recipe.model, recipe.pretraining, counts)
@@ -65,6 +72,13 @@ def estimate(
     classifiers = sum(job.stage is CLASSIFY for job in pending)
     labelling = Schedule.of(recipe.classification, preset.classification, pairs, 2 * pairs * TOKENS_PER_SENTENCE)
     labelled = labelling.steps * labelling.blocks_per_step * 2 * TOKENS_PER_SENTENCE
+    answering = recipe.answering
+    searches = sum(job.stage is FIND_SPANS for job in pending) * (
+        1 if answering.learning_rate else len(answering.learning_rates) or 3
+    )
+    windows = max([_text_bytes(task) // BYTES_PER_QUESTION or 50_000 for task in plan["tasks"]] or [1])
+    reading = Schedule.of(answering, preset.classification, windows, windows * answering.max_tokens)
+    read = reading.steps * reading.blocks_per_step * answering.max_tokens
     copies = len(pending) + finetunings + bool(pending) * CHECKPOINT_COPIES * (recipe.training.checkpoints_kept + 1)
     return {
         "size": model_size,
@@ -74,6 +88,7 @@ def estimate(
             * hours(recipe.pretraining, seen, recipe.pretraining.block_tokens or preset.block_tokens),
             "finetuning": finetunings * hours(recipe.finetuning, tuned, TOKENS_PER_SENTENCE),
             "classification": classifiers * hours(recipe.classification, labelled, 2 * TOKENS_PER_SENTENCE),
+            "answering": searches * hours(answering, read, answering.max_tokens),
         },
         "disk_bytes": {
             "downloads": plan["to_fetch"]["known_bytes"],

@@ -5,12 +5,12 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from corpora.settings import CLEAN, OVERLAP, READ, SPLIT, TOKENIZE, TOKENIZER
+from corpora.settings import CLEAN, OVERLAP, READ, READING, SPLIT, TOKENIZE, TOKENIZER
 from dictionaries.settings import LEXICON
 from flows.summary import Printer
 from storage.cleanup import delete, find_garbage
 from storage.workspace import Workspace
-from training.settings import COVERAGE, READING
+from training.settings import COVERAGE
 
 DATA_STAGES = (
     "download",

@@ -15,7 +15,7 @@ from flows.results import data_result
 from flows.warnings import recipe_warnings
 from storage.errors import UserError
 from storage.snapshots import Snapshot
-from training.previews import noised_examples
+from training.previews import masked_examples, noised_examples
 
 
 def inspect_data(request: Request, prepare: Callable[[Request], Any]) -> dict[str, Any]:
@@ -32,7 +32,9 @@ def inspect_data(request: Request, prepare: Callable[[Request], Any]) -> dict[st
     for source in result["sources"]:
         source["samples"] = json.loads((Path(source["folder"]) / SAMPLES).read_bytes())
     examples = []
-    if "tokenizer" in outputs:
+    if "tokenizer" in outputs and recipe.method == "araelectra":
+        examples = masked_examples(recipe.detection, outputs["tokenizer"], list(outputs["tokens"].values()))
+    elif "tokenizer" in outputs:
         examples = noised_examples(
             recipe.pretraining.noise, outputs["tokenizer"], list(outputs["tokens"].values()), outputs["lexicon"]
         )

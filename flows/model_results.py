@@ -30,11 +30,15 @@ def model_result(recipe: Recipe, workspace: Workspace, graph: ModelGraph, result
         for trainer in recipe.tasks
         if trainer.name == (task.trained_on or task.name)
     }
-    comparison = compare(scores, sizes, trained_in, Paper.load(recipe.report.published), recipe.repeat_pretraining)
+    paper, marked = (
+        Paper.load(recipe.report.published),
+        [name for name, v in recipe.all_variants.items() if not v.comparable],
+    )
+    comparison = compare(scores, sizes, trained_in, paper, recipe.repeat_pretraining, marked)
     warnings = [*graph.warnings]
     for name, check in graph.checks.items():
         warnings += reading_warnings(name, results[check].facts["unknown"])
-    for step in (model.node for model in graph.models if isinstance(model.node, Step)):
+    for step in graph.steps:
         warnings += model_warnings(step.label, results[step].facts)
     return {
         "models": [_model(recipe, model, results) for model in graph.models],
@@ -47,7 +51,7 @@ def model_result(recipe: Recipe, workspace: Workspace, graph: ModelGraph, result
 
 def _model(recipe: Recipe, model: Model, results: Results) -> dict[str, Any]:
     output, line = resolved(model.node, results), [one for one in (model.parent, model) if one]
-    variant = recipe.variants.get(model.labels["variant"])
+    variant = recipe.all_variants.get(model.labels["variant"])
     steps = [one.node for one in line if isinstance(one.node, Step)]
     return {
         **model.labels,

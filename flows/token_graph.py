@@ -24,12 +24,15 @@ def token_steps(
     """`data` may hold steps in place of outputs. `tokens` are the sources' ids, if they are already at hand."""
     text, sources = data.outputs["text"], data.description["sources"]
 
-    def tokenize(subject: str, rows: Any, place: int, validation: Validation) -> Step:
-        settings = TokenizeSettings(source=place, validation=validation)
+    def tokenize(subject: str, rows: Any, place: int, validation: Validation, newest: Any = None) -> Step:
+        settings = TokenizeSettings(source=place, validation=validation, validation_from=newest)
         return offer(Step(TOKENIZE, subject + suffix, settings, {"text": rows, "tokenizer": tokenizer}))
 
     texts = [source for source in sources if source["kind"] != "dictionary"]
-    tokens = tokens or {s["name"]: tokenize(s["name"], text[s["name"]], s["place"], recipe.validation) for s in texts}
+    tokens = tokens or {
+        s["name"]: tokenize(s["name"], text[s["name"]], s["place"], recipe.validation, s.get("validation_from"))
+        for s in texts
+    }
     tasks = {}
     for task in (task for task in recipe.tasks if task.kind == "translation"):
         splits = data.outputs["splits"][task.name]
@@ -48,7 +51,7 @@ def token_steps(
         tasks[task.name] = {"train": train, "valid": valid[0] if valid else None}
     lists = {tuple(sorted(s["languages"])): text[s["name"]] for s in sources if s["kind"] == "dictionary"}
     inputs = {"word_lists": list(lists.values()), "tokenizer": tokenizer}
-    lexicon = Step(LEXICON, suffix.strip(), recipe.lexicon, inputs) if lists else None
+    lexicon = Step(LEXICON, suffix.strip(), recipe.lexicon, inputs) if lists and recipe.method == "paradise" else None
     return {"tokenizer": tokenizer, "tokens": tokens, "lexicon": lexicon, "translation": tasks}
 
 

@@ -4,17 +4,21 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from corpora.settings import OVERLAP, OverlapSettings
+from corpora.settings import OVERLAP, READING, OverlapSettings
 from evaluation.settings import (
+    ANSWER,
     CLASSIFY,
     EVALUATE,
+    FIND_SPANS,
     FINETUNE,
     LABEL,
+    AnswerSettings,
     ClassifySettings,
     Direction,
     EvaluateSettings,
     FinetuneSettings,
     LabelSettings,
+    SpanSettings,
 )
 from flows.model_graph import Evaluation, Model, ModelGraph
 from flows.recipe.model import Recipe
@@ -25,7 +29,7 @@ from storage.errors import UserError, suggest
 from storage.settings import Settings
 from storage.snapshots import Snapshot
 from storage.steps import Output, Step, leaves
-from training.settings import PRETRAIN, READING, PretrainSettings
+from training.settings import PRETRAIN, PRETRAIN_ENCODER, EncoderSettings, PretrainSettings, Spans
 
 ALL_TASKS = "all"
 """The task of a model that is fine-tuned on every direction."""
@@ -64,6 +68,7 @@ class _Builder:
         self.checkpoint, self.late_tasks, self.splits = checkpoint, late_tasks, data.outputs["splits"]
         self.facts = checkpoint.facts if isinstance(checkpoint, Output) else {}
         """Of the checkpoint. Until it is at hand, it is taken to be able to do everything."""
+        self.generates = self.facts.get("generates", True) if checkpoint else recipe.method == "paradise"
         self.ids = token_steps(recipe, data, checkpoint, suffix=f" for {name}") if checkpoint else data.outputs
         self.texts = [source for source in data.description["sources"] if source["kind"] != "dictionary"]
         self.sources = [source for source in self.texts if variant.uses(source["name"], source["kind"])]
@@ -78,7 +83,8 @@ class _Builder:
             repeats = self.variant.is_random or (recipe.repeat_pretraining and self.variant.objectives)
             if pretrained is None or repeats:
                 pretrained = self._pretrain(seed if repeats else None)
-            for task, model, direction in [*self._translators(pretrained, seed), *self._classifiers(pretrained, seed)]:
+            kinds = self._translators, self._classifiers, self._answerers
+            for task, model, direction in [found for kind in kinds for found in kind(pretrained, seed)]:
                 if (key := (task.name, model, direction)) not in scored:  # a model that no seed changes is scored once
                     scored.add(key)
                     self._evaluate(task, model, direction)
@@ -113,30 +119,28 @@ class _Builder:
         recipe, variant, names = self.recipe, self.variant, [source["name"] for source in self.sources]
         if self.checkpoint and not variant.objectives:
             return self._model(self.checkpoint, None, [], None)
-        settings = PretrainSettings(
-            model=recipe.model,
-            pretraining=variant.pretraining_over(recipe.pretraining, seed),
-            sampling=recipe.sampling,
-            objectives=tuple(sorted(set(variant.objectives))),
-        )
-        inputs = {
-            "tokenizer": self.ids["tokenizer"],
-            "sources": [self.ids["tokens"][name] for name in names],
-            "lexicon": self.ids["lexicon"] if "dict" in variant.objectives else None,
-            "corpus": list(self.data.outputs["tokens"].values()),
-            "checkpoint": self.checkpoint,
-        }
-        if inputs["lexicon"]:
-            names += [source["name"] for source in self.data.description["sources"] if source["kind"] == "dictionary"]
-        step = Step(PRETRAIN, self._subject(seed=seed), settings, inputs, {"runtime": recipe.training})
-        return self._model(step, None, names, settings.pretraining.seed)
+        options, corpus = variant.pretraining_over(recipe.pretraining, seed), self.data.outputs["tokens"]
+        keys: dict[str, Any] = {"model": recipe.model, "pretraining": options, "sampling": recipe.sampling}
+        keys["objectives"] = tuple(sorted(set(variant.objectives)))
+        inputs = {"tokenizer": self.ids["tokenizer"], "sources": [self.ids["tokens"][name] for name in names]}
+        settings: Settings
+        if recipe.method == "araelectra":
+            stage, settings = PRETRAIN_ENCODER, EncoderSettings(**keys, detection=recipe.detection)
+            inputs["corpus"] = [corpus[source["name"]] for source in self.texts if source["kind"] == "mono"]
+        else:
+            stage, settings = PRETRAIN, PretrainSettings(**keys)
+            lexicon = self.ids["lexicon"] if "dict" in variant.objectives else None
+            inputs |= {"lexicon": lexicon, "corpus": list(corpus.values()), "checkpoint": self.checkpoint}
+            names += [s["name"] for s in self.data.description["sources"] if lexicon and s["kind"] == "dictionary"]
+        step = Step(stage, self._subject(seed=seed), settings, inputs, {"runtime": recipe.training})
+        return self._model(step, None, names, options.seed)
 
     def _skip(self, task: Task, why: str) -> None:
         self.graph.warnings.append(f"{self.name} is not scored on {task.name}: {why}.")
 
     def _translators(self, pretrained: Model, seed: int | None) -> list[tuple[Task, Model, Direction | None]]:
         tasks = [task for task in self.tasks.values() if task.kind == "translation"]
-        if not self.facts.get("generates", True):
+        if not self.generates:
             for task in tasks:
                 self._skip(task, f"only {_TRAINABLE} can translate")
             return []
@@ -188,7 +192,7 @@ class _Builder:
             dict[str, list[Model]](),
         )
         options = self.variant.tuning_over(self.recipe.classification, self.recipe.pretraining, seed)
-        own_head = not self.facts.get("generates", True)
+        own_head = not self.generates
         for task in (task for task in tasks if self.splits[task.name]["train"]):
             inputs = {
                 "pretrained": pretrained.node,
@@ -209,6 +213,31 @@ class _Builder:
                 models[task.name] = [pretrained] * self._has_head_for(task)
         return [(task, model, None) for task in tasks for model in models.get(task.trained_on or task.name, [])]
 
+    def _answerers(self, pretrained: Model, seed: int | None) -> list[tuple[Task, Model, Direction | None]]:
+        tasks, models = [task for task in self.tasks.values() if task.kind == "qa"], dict[str, Model]()
+        if self.facts.get("generates", False) if self.checkpoint else self.generates:
+            for task in tasks:
+                self._skip(task, "only an encoder answers questions. Use `method: araelectra`, or a `checkpoint`")
+            return []
+        options = self.variant.tuning_over(self.recipe.answering, self.recipe.pretraining, seed)
+        settings = SpanSettings(
+            answering=options,
+            start="checkpoint" if self.checkpoint else "random" if self.variant.is_random else "pretrained",
+        )
+        for task in (task for task in tasks if self.splits[task.name]["train"]):
+            inputs = {"pretrained": pretrained.node, **{key: self.splits[task.name][key] for key in ("train", "valid")}}
+            context = {"runtime": self.recipe.training.on_one_node()}
+            step = Step(FIND_SPANS, self._subject(task.name, seed=seed), settings, inputs, context)
+            models[task.name] = self._model(step, pretrained, [task.name], options.seed, task=task.name)
+        has_head = self.checkpoint and self.facts.get("answers", not self.facts)
+        found: list[tuple[Task, Model, Direction | None]] = []
+        for task in tasks:
+            if model := models.get(task.trained_on or task.name, pretrained if has_head else None):
+                found.append((task, model, None))
+            else:
+                self._skip(task, "the task has no `train`, and the model has no head for answers")
+        return found
+
     def _has_head_for(self, task: Task) -> bool:
         labels = self.facts.get("labels", task.labels) if self.checkpoint and not self.variant.objectives else None
         if not labels:
@@ -225,6 +254,9 @@ class _Builder:
         if direction:
             _check_references(task, tests)
             stage, settings = EVALUATE, EvaluateSettings(direction=direction, decoding=recipe.decoding)
+        elif task.kind == "qa":
+            options = self.variant.tuning_over(recipe.answering, recipe.pretraining, None)
+            stage, settings = ANSWER, AnswerSettings(spans=Spans(**options.part(Spans)))
         else:
             limit = self.variant.tuning_over(recipe.classification, recipe.pretraining, None).max_tokens
             stage, settings = LABEL, LabelSettings(labels=task.labels, max_tokens=limit)

@@ -70,3 +70,8 @@ def merged(base: Any, changes: Any) -> Any:
     if isinstance(base, dict) and isinstance(changes, dict):
         return {**base, **{key: merged(base.get(key), value) for key, value in changes.items()}}
     return changes
+
+
+def optional() -> Any:
+    """A setting that is null by default, and then no part of a fingerprint."""
+    return Field(None, exclude_if=lambda value: value is None)

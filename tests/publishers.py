@@ -450,6 +450,12 @@ def _(address, repository, language):
     )
 
 
+@route(r"huggingface\.co/aubmindlab/bert-base-arabertv02/resolve/main/vocab\.txt")
+def _(address):
+    characters = [*map(chr, range(0x621, 0x64B)), *map(chr, range(33, 127))]
+    return lines(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[رابط]", *characters, *(f"##{c}" for c in characters)])
+
+
 @route(r"storage\.googleapis\.com/tydiqa/v1\.1/tydiqa-goldp-v1\.1-(?:train|dev)\.json")
 def _(address):
     return squad({"english": "en", "arabic": "ar"}, address)

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSequenceClassification
 from transformers.models.mbart.modeling_mbart import MBartClassificationHead
 
-from corpora.pieces import open_tokenizer, set_template
+from corpora.pieces import normaliser_of, open_tokenizer, prepared, set_template
 from corpora.vocabulary import TOKENIZER_JSON
 from training.attention import Packed
 from training.batches.blocks import Index
 from training.batches.maker import Sequences
-from training.forward import POSITION_OFFSET, Forward
+from training.encoded import Encoded, fitting_length
+from training.forward import Forward
 from training.hardware import Hardware
 from training.models import SAFELY, copy_tokenizer
 from training.seq2seq import shifted
@@ -36,19 +36,11 @@ def frame_for_classifying(tokenizer: Any) -> None:
     set_template(tokenizer, "<s> $A </s>", "<s> $A </s> </s> $B </s>")
 
 
-class Encoded(NamedTuple):
-    ids: Sequences
-    segments: Sequences
-
-    @property
-    def lengths(self) -> Index:
-        return np.diff(self.ids.offsets)
-
-
 @dataclass(frozen=True)
 class Classifier:
     model: Any
     tokenizer: Any
+    normaliser: str | None = None
 
     @classmethod
     def new(cls, folder: Path, head: Head, labels: Sequence[str], seed: int) -> "Classifier":
@@ -70,7 +62,7 @@ class Classifier:
     @classmethod
     def _open(cls, folder: Path, **options: Any) -> "Classifier":
         model = AutoModelForSequenceClassification.from_pretrained(folder, **SAFELY, **options)
-        classifier = cls(model, open_tokenizer(folder))
+        classifier = cls(model, open_tokenizer(folder), normaliser_of(folder))
         if classifier.is_packed:
             frame_for_classifying(classifier.tokenizer)
         return classifier
@@ -106,8 +98,11 @@ class Classifier:
 
     def encode(self, texts: Sequence[Text], max_tokens: int) -> Encoded:
         """A row that is too long loses the end of its longer text."""
-        positions = getattr(self.model.config, "max_position_embeddings", None)
-        self.tokenizer.enable_truncation(min(max_tokens, positions - POSITION_OFFSET) if positions else max_tokens)
+        self.tokenizer.enable_truncation(fitting_length(self.model.config, max_tokens))
+        if self.normaliser:
+            sides = [texts] if isinstance(texts[0], str) else zip(*texts, strict=True)
+            first_side, *second = (prepared(self.normaliser, list(map(str, side))) for side in sides)
+            texts = list(zip(first_side, second[0], strict=True)) if second else first_side
         ids, segments = [], []
         for first in range(0, len(texts), ROWS_PER_CALL):
             for encoding in self.tokenizer.encode_batch_fast(texts[first : first + ROWS_PER_CALL]):
@@ -116,23 +111,15 @@ class Classifier:
         return Encoded(Sequences.join(ids), Sequences.join(segments))
 
     def inputs(self, encoded: Encoded, rows: Index, hardware: Hardware) -> Any:
-        """Tensors on the host, for rows that are sorted from the longest down."""
-        ids, config = encoded.ids.take(rows), self.model.config
-        if self.is_packed:
-            cuts = hardware.attention_cuts(np.diff(ids.offsets), config.d_model // config.encoder_attention_heads)
-            return Packed.of(ids, cuts), Packed.of(shifted(ids), cuts)
-
-        def padded(sequences: Sequences, filler: int) -> Tensor:
-            return pad_sequence([torch.from_numpy(row).long() for row in sequences], True, filler)
-
-        mask = padded(Sequences(np.ones_like(ids.tokens), ids.offsets), 0)
-        inputs = {"input_ids": padded(ids, config.pad_token_id), "attention_mask": mask}
-        if getattr(config, "type_vocab_size", 0) > 1:
-            inputs["token_type_ids"] = padded(encoded.segments.take(rows), 0)
-        return inputs
+        config = self.model.config
+        if not self.is_packed:
+            return encoded.padded(rows, config)
+        ids = encoded.ids.take(rows)
+        cuts = hardware.attention_cuts(np.diff(ids.offsets), config.d_model // config.encoder_attention_heads)
+        return Packed.of(ids, cuts), Packed.of(shifted(ids), cuts)
 
     def logits(self, inputs: Any, settings: Optimisation | None, hardware: Hardware) -> Tensor:
-        """Without settings there is no dropout. A model that is not packed has its own rates."""
+        """A model that is not packed has its own rates of dropout."""
         with hardware.autocast():
             if not self.is_packed:
                 return self.model.train(settings is not None)(**inputs).logits.float()

@@ -1,7 +1,8 @@
-"""The classification loss for the training loop, and predictions. Where the loop counts tokens, this counts rows."""
+"""The loss and the logits of a task head: a row's class, or its answer's start and end. The loop counts its rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch.nn import functional
 
 from training.batches.blocks import Index
 from training.batches.schedule import chain_shares, locate
-from training.classifiers import Classifier, Encoded
+from training.encoded import Encoded
 from training.hardware import Hardware
 from training.settings import Optimisation
 from training.steps import micro_rows
@@ -19,9 +20,20 @@ BYTES_PER_UNIT = 200
 """Activations kept for each token, layer and unit of width, with room for attention."""
 
 
+class Headed(Protocol):
+    @property
+    def model(self) -> Any: ...
+
+    def inputs(self, encoded: Encoded, rows: Index, hardware: Hardware) -> Any:
+        """Tensors on the host, for rows that are sorted from the longest down."""
+
+    def logits(self, inputs: Any, settings: Optimisation | None, hardware: Hardware) -> Tensor:
+        """[rows, classes], or [rows, classes, labels of a row]. Without settings there is no dropout."""
+
+
 @dataclass(frozen=True)
 class Classifying:
-    classifier: Classifier
+    classifier: Headed
     encoded: Encoded
     labels: Index
     rows: Index
@@ -30,6 +42,7 @@ class Classifying:
     settings: Optimisation | None
     """With none, it gives each row's error, 0 or 1, in place of its loss."""
     hardware: Hardware
+    task: str = "classification"
 
     @property
     def model(self) -> Any:
@@ -37,7 +50,7 @@ class Classifying:
 
     @property
     def names(self) -> list[str]:
-        return ["classification/all"]
+        return [f"{self.task}/all"]
 
     def flops_per_token(self) -> float:
         return float(6 * self.model.num_parameters(exclude_embeddings=True) * self.encoded.lengths.mean())
@@ -61,22 +74,28 @@ class Classifying:
 
     def losses(self, micro: Any, scale: Tensor | None) -> tuple[Tensor, Tensor]:
         inputs, labels = micro
-        logits = self.classifier.logits(inputs, self.settings, self.hardware)
+        logits, streams = self.classifier.logits(inputs, self.settings, self.hardware), labels.new_zeros(len(labels))
         if self.settings is None:
-            return (logits.argmax(1) != labels).float(), torch.zeros_like(labels)
+            return (logits.argmax(1) != labels).float(), streams
         losses = functional.cross_entropy(
             logits, labels, reduction="none", label_smoothing=self.settings.label_smoothing
         )
+        losses = losses.reshape(len(labels), -1).mean(1)
         (losses.sum() * (1 if scale is None else scale)).backward()
-        return losses.detach(), torch.zeros_like(labels)
+        return losses.detach(), streams
 
 
 @torch.no_grad()
-def predict(classifier: Classifier, encoded: Encoded, hardware: Hardware) -> Tensor:
-    """Each row's logits."""
-    classifier.model.to(hardware.device)
-    logits = torch.empty(len(encoded.ids), classifier.model.config.num_labels)
+def logits_in_parts(headed: Headed, encoded: Encoded, hardware: Hardware) -> Iterator[tuple[Index, Tensor]]:
+    """Some rows at a time, with their logits on the host."""
+    headed.model.to(hardware.device)
     for rows in micro_rows(encoded.lengths, hardware.fitting_tokens(lambda tokens: tokens * 2**17)):
-        inputs = hardware.to_device(classifier.inputs(encoded, rows, hardware))
-        logits[rows] = classifier.logits(inputs, None, hardware).cpu()
+        yield rows, headed.logits(hardware.to_device(headed.inputs(encoded, rows, hardware)), None, hardware).cpu()
+
+
+def predict(classifier: Headed, encoded: Encoded, hardware: Hardware) -> Tensor:
+    """Each row's logits."""
+    logits = torch.empty(len(encoded.ids), classifier.model.config.num_labels)
+    for rows, part in logits_in_parts(classifier, encoded, hardware):
+        logits[rows] = part
     return logits

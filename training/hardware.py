@@ -60,6 +60,11 @@ class Hardware:
         compiled = wanted and _can_compile(device)
         return cls(device, dtype, compiled, modern and dtype != torch.float32, device.type == "cuda", team)
 
+    @classmethod
+    def exact(cls, runtime: Runtime) -> "Hardware":
+        """In full precision on any device, so that a prediction does not depend on the machine."""
+        return cls.choose(runtime.model_copy(update={"precision": "fp32", "compile": False}), 0)
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
@@ -69,9 +74,9 @@ class Hardware:
             return tensors
         return tree_map_only(torch.Tensor, lambda tensor: tensor.to(self.device, non_blocking=True), tensors)
 
-    def attention_cuts(self, lengths: Index, head_width: int) -> list[int]:
+    def attention_cuts(self, lengths: Index, *head_widths: int) -> list[int]:
         """FlashAttention needs none."""
-        flash = self.flash and head_width % 8 == 0 and head_width <= MAX_FLASH_HEAD_WIDTH
+        flash = self.flash and all(width % 8 == 0 and width <= MAX_FLASH_HEAD_WIDTH for width in head_widths)
         return [] if flash else group_cuts(lengths, self.device.type)
 
     def fitting_tokens(self, memory_for: Callable[[int], float]) -> int:

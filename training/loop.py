@@ -23,6 +23,9 @@ from training.settings import Optimisation, Runtime
 from training.sizes import Schedule
 from training.steps import Objective, Passes
 
+Judge = Callable[[], dict[str, float]]
+"""Every rank calls it, and must get the same figures."""
+
 
 class Trainer:
     def __init__(self, objective: Objective, schedule: Schedule, settings: Optimisation, runtime: Runtime) -> None:
@@ -56,10 +59,12 @@ class Trainer:
         return tally, bool(stopping)
 
     def run(
-        self, work: Path, held_out: Objective | None, measure: str = "loss", bleu: Callable[[], float] | None = None
+        self, work: Path, held_out: Objective | None, measure: str = "loss", judge: Judge | None = None, by: str = ""
     ) -> dict[str, Any]:
-        """Train from the newest checkpoint. The weights end as those with the highest `bleu`, if that is given, and
-        among equals with the lowest `measure` on `held_out`."""
+        """Train from the newest checkpoint. A validation has the `measure` on `held_out`, and what `judge` adds.
+
+        The weights end as those whose validation has the highest `by`, and among equals the lowest `measure`.
+        """
         checkpoints, steps = Checkpoints(work, self.runtime.checkpoints_kept, self.team.leads), self.schedule.steps
         self._restore(checkpoints)
         checkpoints.require_room(sum(tensor.nbytes for tensor in self.optimiser.tensors().values()))
@@ -80,8 +85,8 @@ class Trainer:
                 if meter.tally is not None and (validating or saving or meter.is_due(self.seconds)):
                     metrics = meter.read(self.place, steps, self.seconds)
                     self._require_finite(metrics["loss"])
-                    if validating and held_out:
-                        metrics["validation"] = self._validate(held_out, measure, bleu)
+                    if validating and (held_out or judge):
+                        metrics["validation"] = self._validate(held_out, measure, judge, by)
                     log(step=self.step, steps=steps, rate=self.schedule.rate(place), **metrics)
                 if saving:
                     self._save(checkpoints)
@@ -119,14 +124,16 @@ class Trainer:
         return bool(self._validations(self.place) - self._validations(since) >= self.settings.patience)
 
     @torch.no_grad()
-    def _validate(self, held_out: Objective, measure: str, bleu: Callable[[], float] | None) -> dict[str, Any]:
-        tally = Passes(held_out, self.passes.micro_tokens).run(0)
-        assert tally is not None
-        found = summarise(self.team.add_up(tally), held_out.names)
-        self._require_finite(found["loss"])
-        result = {**(found if measure == "loss" else {measure: found["loss"]}), "step": self.step, "place": self.place}
-        result |= {"bleu": bleu()} if bleu else {}
-        if min(filter(None, [self.validation, result]), key=lambda one: (-one.get("bleu", 0), one[measure])) is result:
+    def _validate(self, held_out: Objective | None, measure: str, judge: Judge | None, by: str) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        if held_out:
+            tally = Passes(held_out, self.passes.micro_tokens).run(0)
+            assert tally is not None
+            found = summarise(self.team.add_up(tally), held_out.names)
+            self._require_finite(found["loss"])
+            result = found if measure == "loss" else {measure: found["loss"]}
+        result |= {"step": self.step, "place": self.place, **(judge() if judge else {})}
+        if min(filter(None, [self.validation, result]), key=lambda one: (-one.get(by, 0), one.get(measure))) is result:
             self.validation = result
             if self.team.leads:
                 self.best = {name: weight.to("cpu", copy=True) for name, weight in self.optimiser.weights.items()}

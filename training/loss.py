@@ -1,10 +1,12 @@
 """Cross-entropy that never holds all the logits: each chunk's gradient is made while its logits are at hand."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
-from training.forward import compiled
 from training.hardware import Hardware
+from training.layers import compiled
 
 MIN_CHUNK_ROWS = 768
 """Each chunk reads and writes the whole weight gradient, which fewer rows would not repay."""
@@ -24,8 +26,10 @@ def cross_entropy(
     hardware: Hardware,
     smoothing: float = 0,
     scale: Tensor | None = None,
+    bias: Tensor | None = None,
+    look: Callable[[Tensor], None] = lambda logits: None,
 ) -> Tensor:
-    """Each row's loss for the logits `hidden @ weight.T`.
+    """Each row's loss for the logits `hidden @ weight.T + bias`. `look` is shown each chunk of those in turn.
 
     If `hidden` has a history, the gradient of their sum, times `scale`, goes to `weight.grad` and back along it.
     """
@@ -36,7 +40,9 @@ def cross_entropy(
         matrix = weight.to(dtype)
         room = matrix.new_empty(-(-len(labels) // chunks), len(matrix))
         for chunk, wanted in zip(hidden.to(dtype).tensor_split(chunks), labels.tensor_split(chunks), strict=True):
-            loss, slope = slopes(torch.mm(chunk, matrix.T, out=room[: len(chunk)]), wanted[:, None], smoothing, scale)
+            logits = torch.mm(chunk, matrix.T, out=room[: len(chunk)])
+            look(logits if bias is None else logits.add_(bias.to(dtype)))
+            loss, slope = slopes(logits, wanted[:, None], smoothing, scale)
             losses.append(loss[:, 0])
             if learning:
                 assert weight.grad is not None
@@ -45,11 +51,22 @@ def cross_entropy(
                     weight.grad.addmm_(slope.T, chunk)
                 else:
                     weight.grad += slope.T @ chunk
-            del slope
+                if bias is not None and bias.grad is not None:
+                    bias.grad += slope.sum(0)
+            del logits, slope
         del room, matrix
     if learning:
         hidden.backward(torch.cat(gradients).to(hidden.dtype))
     return torch.cat(losses)
+
+
+def sample(logits: Tensor, draws: Tensor) -> Tensor:
+    """For each row, the class at which the softmax's running sum passes that row's draw from [0, 1)."""
+    rows, found = max(WIDENED_LOGITS[logits.device.type] // logits.shape[1], 1), []
+    for part, drawn in zip(logits.split(rows), draws.split(rows), strict=True):
+        sums = part.softmax(1, torch.float32).cumsum_(1)
+        found.append(torch.searchsorted(sums, drawn[:, None] * sums[:, -1:], right=True)[:, 0])
+    return torch.cat(found).clamp_max_(logits.shape[1] - 1)
 
 
 def _slopes(logits: Tensor, labels: Tensor, smoothing: float, scale: Tensor | None) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """AdamW over one flat gradient, which a team adds up in one exchange. With fp16, the loss is scaled."""
 
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -10,6 +11,8 @@ from training.settings import Optimisation
 
 FIRST_LOSS_SCALE = 128.0
 """For a loss that is summed over tokens."""
+LONG_AGO = 1e9
+"""After this many steps, Adam's bias correction does nothing."""
 
 
 class Optimiser:
@@ -18,17 +21,20 @@ class Optimiser:
         self.weights: dict[str, Tensor] = dict(model.to(device).named_parameters())
         sizes = [weight.numel() for weight in self.weights.values()]
         self.gradient = torch.zeros(sum(sizes), device=device)
+        decayed: dict[float, list[Tensor]] = defaultdict(list)
+        for weight in self.weights.values():
+            decayed[settings.weight_decay * (settings.decays_vectors or weight.dim() > 1)].append(weight)
         self._adam = torch.optim.AdamW(
-            self.weights.values(),
+            [{"params": weights, "weight_decay": decay} for decay, weights in decayed.items()],
             betas=settings.betas,
             eps=settings.epsilon,
-            weight_decay=settings.weight_decay,
             fused=True,
         )
         for weight, part in zip(self.weights.values(), self.gradient.split(sizes), strict=True):
             weight.grad = part.view_as(weight)
             moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[weight] = {"step": torch.zeros((), device=device), **moments}  # now, so that they count
+            step = torch.full((), 0.0 if settings.corrects_bias else LONG_AGO, device=device)
+            self._adam.state[weight] = {"step": step, **moments}  # now, so that they count
         self._scaler = torch.GradScaler(device.type, FIRST_LOSS_SCALE, enabled=hardware.dtype == torch.float16)
 
     def loss_scale(self) -> Tensor | None:
@@ -43,7 +49,8 @@ class Optimiser:
             norm = torch.nn.utils.get_total_norm([w.grad for w in self.weights.values() if w.grad is not None])
             factor = torch.minimum(factor, limit / norm)
         self.gradient.mul_(factor.float())
-        self._adam.param_groups[0]["lr"] = rate
+        for group in self._adam.param_groups:
+            group["lr"] = rate
         self._scaler.step(self._adam)
         self._scaler.update()
 

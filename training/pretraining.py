@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from corpora.vocabulary import Vocabulary
 from corpora.weights import sampling_weights
 from storage.errors import UserError
@@ -19,9 +17,6 @@ from training.settings import PretrainSettings, Runtime
 from training.sizes import PRESETS, Schedule, choose_size, planned_tokens
 from training.streams import Packing, load_noise, pretraining_streams, replacement_rates, require_blocks
 from training.team import Team
-
-VALIDATION_STEPS = 16
-MAX_VALIDATION_BLOCKS = 2048
 
 
 @dataclass(frozen=True)
@@ -56,13 +51,12 @@ def pretrain(
         packing = Packing(work, options.block_tokens or preset.block_tokens, options.max_sentences)
         data = load_data(settings, packing, tokenizer, sources, lexicon)
         note_growth(model.config, data.train.streams)
-        blocks, tokens = _epoch(packing, corpus)
+        blocks, tokens = packing.epoch(corpus)
         rate = PRESETS[size].finetuning.learning_rate if checkpoint else preset.pretraining.learning_rate
         schedule = Schedule.of(options, replace(preset.pretraining, learning_rate=rate), blocks, tokens)
         hardware = Hardware.choose(runtime, model.config.d_model)
         objective = Seq2Seq(model, data.train, schedule.blocks_per_step, options, hardware, tokens // blocks)
-        checked = min(VALIDATION_STEPS * schedule.blocks_per_step, MAX_VALIDATION_BLOCKS)
-        held_out = objective.held_out(data.valid, checked) if data.valid else None
+        held_out = objective.held_out(data.valid, schedule.validation_blocks) if data.valid else None
         facts["block_tokens"] = packing.block_tokens
         facts |= data.facts | Trainer(objective, schedule, options, runtime).run(work, held_out)
     if Team.current().leads:
@@ -95,9 +89,3 @@ def load_data(
     maker = BatchMaker(train, noise, options.seed)
     facts = {"weights": weights, "pairs_too_long": left_out, "replaced_words": replacement_rates(maker)}
     return Data(maker, BatchMaker(valid, noise, seed=0) if any(stream.size for stream in valid) else None, facts)
-
-
-def _epoch(packing: Packing, sources: list[Output]) -> tuple[int, int]:
-    """Blocks and tokens in one pass over all sources."""
-    parts = [part for group in packing.parts(sources, "train")[0].values() for part in group]
-    return sum(len(part.blocks) for part in parts), sum(int(np.diff(part.blocks[:, 1]).sum()) for part in parts)

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from corpora.pieces import load_pieces
+from corpora.pieces import load_pieces, open_tokenizer
 from corpora.shards import read_tokens
 from corpora.vocabulary import EOS, SPECIAL_TEXTS, Vocabulary
 from storage.settings import Settings
 from storage.steps import Output
 from training.batches.blocks import Tokens, pack
+from training.batches.examples import ORIGINAL, SHOWN, ExampleMaker
 from training.batches.maker import BatchMaker, Part, Stream
-from training.settings import NoiseSettings
-from training.streams import load_noise, make_stream, replacement_rates
+from training.settings import Detection, NoiseSettings
+from training.streams import load_masking, load_noise, make_stream, replacement_rates
 
 SAMPLE_SENTENCES, SAMPLE_TOKENS = 5000, 10**6
 BLOCK_TOKENS = 128
@@ -82,4 +83,15 @@ def noised_examples(
             examples.append(
                 {"stream": stream.name, "source": spell(batch.source.tokens), "target": spell(batch.target.tokens)}
             )
+    return examples
+
+
+def masked_examples(detection: Detection, tokenizer: Output, sources: Sequence[Output]) -> list[dict[str, str]]:
+    """One short block in each language, as the generator sees it."""
+    masking, model = load_masking("detection", detection, tokenizer, BLOCK_TOKENS), open_tokenizer(tokenizer.path)
+    examples = []
+    for stream in _streams(["detection"], sources, Vocabulary.of(tokenizer), NoiseSettings(), 2):
+        rows = ExampleMaker(BatchMaker([stream], None, 1), masking, 1).batch(0, 1)[0].tokens
+        source, target = (model.decode(rows[:, side].tolist(), skip_special_tokens=False) for side in (SHOWN, ORIGINAL))
+        examples.append({"stream": stream.name, "source": source, "target": target})
     return examples

@@ -1,8 +1,7 @@
-"""Taking over a published checkpoint as a model folder, and checking that its tokenizer can read the text."""
+"""Taking over a published checkpoint as a model folder."""
 
 import re
 import shutil
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,27 +10,28 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from tokenizers import AddedToken
-from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForQuestionAnswering,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 
 from corpora.pieces import open_tokenizer, save_tokenizer
-from corpora.shards import text_sources
 from corpora.vocabulary import MASK_TEXT, SPECIAL_TEXTS, TOKENIZER_JSON, tag_text
 from storage.errors import UserError
-from storage.settings import Settings
-from storage.steps import File, Output
+from storage.steps import File
 from training.batches.maker import MAX_POSITIONS
 from training.classifiers import HEAD_FILE, frame_for_classifying
 from training.models import SAFELY, describe, set_generation
 from training.settings import AdoptSettings, ModelSettings
 from training.sizes import choose_size
 
-MAX_UNKNOWN = 0.1
-"""Of a language's characters. mBERT loses 5% of Thai, and the English T5 19% of Bulgarian."""
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 500, 1000
-
 
 def adopt(folder: Path, settings: AdoptSettings, files: Mapping[str, File], name: str) -> dict[str, Any]:
-    """BART and mBART gain the tags that they lack, and then train like our own. Any other model can only classify."""
+    """BART and mBART gain the tags that they lack, and then train like our own. Any other gets a task's head."""
     with TemporaryDirectory() as scratch:
         for file_name, file in files.items():
             (Path(scratch) / file_name).symlink_to(file.path)
@@ -53,7 +53,8 @@ def _adopt(folder: Path, source: Path, settings: AdoptSettings) -> dict[str, Any
     stock_head = any(name.endswith("ForSequenceClassification") for name in config.architectures or [])
     own_head = generates and (source / HEAD_FILE).exists()
     classifies, body = stock_head or own_head, AutoModelForSeq2SeqLM if generates and not own_head else AutoModel
-    kind = AutoModelForSequenceClassification if stock_head else body
+    answers = not generates and any(name.endswith("ForQuestionAnswering") for name in config.architectures or [])
+    kind = AutoModelForSequenceClassification if stock_head else AutoModelForQuestionAnswering if answers else body
     torch.manual_seed(0)
     model, loading = kind.from_pretrained(source, dtype=torch.float32, output_loading_info=True, **SAFELY)
     if len(loading["missing_keys"]) > len(model.state_dict()) / 10:
@@ -66,6 +67,11 @@ def _adopt(folder: Path, source: Path, settings: AdoptSettings) -> dict[str, Any
         "directions": [] if classifies else _directions(config),
         "unknown_id": tokenizer.unk_token_id,
     }
+    facts |= {"answers": True} if answers else {}
+    if settings.normaliser:
+        if generates:
+            raise ValueError("only an encoder takes a `normaliser`.")
+        tokenizer.init_kwargs["normaliser"] = None if settings.normaliser == "none" else settings.normaliser
     tokenizer.save_pretrained(folder)
     if generates:
         facts |= _add_tags(model, folder, settings.languages)
@@ -113,25 +119,3 @@ def _add_tags(model: Any, folder: Path, languages: Sequence[str]) -> dict[str, A
         set_generation(model, tokenizer)
     ids = [tokenizer.token_to_id(text) for text in tags.values()]
     return {"pieces": tokenizer.get_vocab_size(), "tag_ids": ids, "mask_id": tokenizer.token_to_id(MASK_TEXT)}
-
-
-def check_reading(
-    folder: Path, settings: Settings, model: Output, texts: Sequence[Output], name: str
-) -> dict[str, Any]:
-    """By language, the share of characters that become the unknown token, in the first rows of each text."""
-    tokenizer, unknown, read = open_tokenizer(model.path), Counter[str](), Counter[str]()
-    for source in (source for output in texts for source in text_sources(output)):
-        for language in source.languages if source.shards else ():
-            first = next(source.tables())[:SAMPLE_ROWS]
-            rows = [row[:SAMPLE_CHARACTERS] for column in source.columns(language) for row in first[column].to_pylist()]
-            for row, encoding in zip(rows, tokenizer.encode_batch(rows, add_special_tokens=False), strict=True):
-                spans = zip(encoding.ids, encoding.offsets, strict=True)
-                unknown[language] += sum(end - start for n, (start, end) in spans if n == model.facts["unknown_id"])
-                read[language] += len(row) - row.count(" ")
-    shares = {language: round(min(unknown[language] / count, 1), 4) for language, count in read.items() if count}
-    if lost := [f"{share:.0%} of the '{language}' text" for language, share in shares.items() if share > MAX_UNKNOWN]:
-        raise UserError(
-            f"The tokenizer of {name} turns {', '.join(lost)} into unknown tokens. "
-            "Choose a checkpoint that covers it, or leave that language out."
-        )
-    return {"unknown": shares}

@@ -1,23 +1,25 @@
 """The settings of training, and the stages' identities. Importing this does not load torch."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from corpora.languages import Language
-from corpora.settings import Sampling
-from storage.settings import Settings, Share
+from corpora.settings import Normaliser, Sampling
+from storage.settings import Settings, Share, as_list, optional
 from storage.steps import Stage
 
 PRETRAIN = Stage("pretrain", 3, "training.pretraining:pretrain", ("torch", "transformers"), job=True)
+PRETRAIN_ENCODER = Stage("pretrain", 1, "training.electra:pretrain", ("torch", "transformers"), job=True)
 COVERAGE = Stage("coverage", 1, "training.previews:measure_coverage")
-ADOPT = Stage("adopt", 1, "training.published:adopt", ("torch", "transformers"))
-READING = Stage("reading", 1, "training.published:check_reading")
+ADOPT = Stage("adopt", 2, "training.published:adopt", ("torch", "transformers"))
 
 Head = Literal["encoder-decoder", "encoder", "decoder"]
 Objective = Literal["mono", "dict", "bitext"]
+EncoderObjective = Literal["detection", "mlm"]
 Size = Literal["tiny", "small", "base"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Beta = Annotated[float, Field(ge=0, lt=1)]
 Dropout = Annotated[float, Field(ge=0, le=0.9)]
 
 
@@ -27,7 +29,7 @@ class ModelSettings(Settings):
     size: Size | None = None
     """`base` is the paper's. By default the size follows from the number of tokens."""
     layers: PositiveInt | None = None
-    """In the encoder, and again in the decoder."""
+    """In the encoder, and again in the decoder if there is one."""
     width: PositiveInt | None = None
     heads: PositiveInt | None = None
     """By default one for each 64 of the width."""
@@ -44,6 +46,10 @@ class ModelSettings(Settings):
 class Optimisation(Settings):
     """AdamW, with a linear warm-up and a linear fall to zero. Nulls follow from the model's size and the data."""
 
+    corrects_bias: ClassVar[bool] = True
+    decays_vectors: ClassVar[bool] = True
+    """Whether weight decay reaches biases and LayerNorms."""
+
     steps: PositiveInt | None = None
     max_epochs: PositiveFloat = 20
     """Limits the default number of steps."""
@@ -52,7 +58,7 @@ class Optimisation(Settings):
     blocks_per_step: PositiveInt | None = None
     learning_rate: PositiveFloat | None = None
     warmup_share: Share = 0.1
-    betas: tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Field(ge=0, lt=1)]] = (0.9, 0.98)
+    betas: tuple[Beta, Beta] = (0.9, 0.98)
     epsilon: PositiveFloat = 1e-6
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
     clip_norm: PositiveFloat | None = 0.1
@@ -93,6 +99,28 @@ class Pretraining(Optimisation):
         return self
 
 
+class EncoderPretraining(Pretraining):
+    """With ELECTRA's defaults."""
+
+    corrects_bias = decays_vectors = False
+    betas: tuple[Beta, Beta] = (0.9, 0.999)
+    clip_norm: PositiveFloat | None = 1.0
+
+    @model_validator(mode="after")
+    def _takes_no_noise(self) -> Self:
+        if self.noise != NoiseSettings():
+            raise ValueError("`noise` is for the method paradise. Set `detection.mask_ratio` instead.")
+        return self
+
+
+class Detection(Settings):
+    mask_ratio: Annotated[float, Field(gt=0, le=1)] = 0.15
+    weight: PositiveFloat = 50
+    """Of the discriminator's loss, beside the generator's."""
+    generator: ModelSettings = ModelSettings()
+    """By default it has the discriminator's layers and a third of its width."""
+
+
 class Finetuning(Optimisation):
     """A block is one pair. The defaults are those of the paper's appendix D."""
 
@@ -118,8 +146,34 @@ class Classification(Optimisation):
     max_tokens: Annotated[int, Field(ge=8, le=1022)] = 512
 
 
+class Spans(Settings):
+    """How a context is cut into windows, and how long an answer may be. All are in tokens."""
+
+    max_tokens: Annotated[int, Field(ge=16, le=8192)] = 384
+    stride: PositiveInt = 128
+    """From the start of one window to the next."""
+    max_question: PositiveInt = 64
+    max_answer: Annotated[int, Field(ge=1, le=512)] = 30
+
+
+class Answering(Optimisation, Spans):
+    """A block is one window. The defaults are AraELECTRA's, and ELECTRA's where that paper is silent."""
+
+    decays_vectors = False
+    learning_rates: Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list), Field(max_length=20)] = ()
+    """Each is tried, unless `learning_rate` is given. By default the paper's three, scaled to the size."""
+    blocks_per_step: PositiveInt | None = 32
+    max_epochs: PositiveFloat = 2
+    betas: tuple[Beta, Beta] = (0.9, 0.999)
+    clip_norm: PositiveFloat | None = 1.0
+    label_smoothing: Annotated[float, Field(ge=0, le=0)] = 0.0
+    validations: PositiveInt = 2
+
+
 class AdoptSettings(Settings):
     languages: tuple[Language, ...]
+    normaliser: Normaliser | Literal["none"] | None = optional()
+    """By default that which the folder names."""
 
 
 class PretrainSettings(Settings):
@@ -128,6 +182,15 @@ class PretrainSettings(Settings):
     sampling: Sampling
     objectives: tuple[Objective, ...]
     """With none, the output is a randomly initialised model."""
+
+
+class EncoderSettings(Settings):
+    model: ModelSettings
+    pretraining: EncoderPretraining
+    detection: Detection
+    sampling: Sampling
+    objectives: tuple[EncoderObjective, ...]
+    """One, or none for a randomly initialised model."""
 
 
 class Runtime(Settings):

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from training.settings import ModelSettings, Optimisation, Pretraining, Size
+from training.settings import Detection, EncoderPretraining, ModelSettings, Optimisation, Pretraining, Size
 
 HEAD_WIDTH = 64
+VALIDATION_STEPS, MAX_VALIDATION_BLOCKS = 16, 2048
 SCRATCH_STEPS = 5
 """Fine-tuning random weights takes this many times the steps."""
 
@@ -47,13 +48,28 @@ PRESETS: dict[Size, Preset] = {
 }
 
 
-def choose_size(settings: ModelSettings, tokens: int) -> Size:
+_ENCODERS: dict[Size, tuple[int, int, int, Budget]] = {
+    "tiny": (4, 128, 128, Budget(2**12, 1e-3, 20_000)),
+    "small": (12, 256, 128, Budget(2**14, 5e-4, 1_000_000)),
+    "base": (12, 768, 512, Budget(2**17, 2e-4, 2_000_000)),
+}
+ENCODER_PRESETS = {
+    size: replace(PRESETS[size], layers=layers, width=width, block_tokens=block_tokens, pretraining=budget)
+    for size, (layers, width, block_tokens, budget) in _ENCODERS.items()
+}
+
+
+def presets_for(settings: Pretraining) -> dict[Size, Preset]:
+    return ENCODER_PRESETS if isinstance(settings, EncoderPretraining) else PRESETS
+
+
+def choose_size(settings: ModelSettings, tokens: int, presets: Mapping[Size, Preset] = PRESETS) -> Size:
     """The size asked for, else the nearest to the width asked for, else the smallest that suits the data."""
     if settings.size:
         return settings.size
     if width := settings.width:
-        return min(PRESETS, key=lambda size: abs(PRESETS[size].width - width))
-    return next(size for size, preset in PRESETS.items() if tokens <= preset.max_tokens)
+        return min(presets, key=lambda size: abs(presets[size].width - width))
+    return next(size for size, preset in presets.items() if tokens <= preset.max_tokens)
 
 
 @dataclass(frozen=True)
@@ -64,7 +80,7 @@ class Shape:
     feed_forward: int
 
     @classmethod
-    def of(cls, settings: ModelSettings, preset: Preset) -> "Shape":
+    def of(cls, settings: ModelSettings, preset: Preset) -> Self:
         width = settings.width or preset.width
         heads = settings.heads or max(n for n in range(1, max(width // HEAD_WIDTH, 1) + 1) if width % n == 0)
         return cls(settings.layers or preset.layers, width, heads, settings.feed_forward or 4 * width)
@@ -76,6 +92,23 @@ class Shape:
     def flops_per_token(self, vocabulary: int, block_tokens: int) -> int:
         """Forward and backward, for each target token, with a source as long as the target."""
         return 6 * self.weights(vocabulary) + 30 * self.layers * self.width * block_tokens
+
+
+class EncoderShape(Shape):
+    def weights(self, vocabulary: int) -> int:
+        return self.width * (self.layers * (4 * self.width + 2 * self.feed_forward) + vocabulary)
+
+    def flops_per_token(self, vocabulary: int, block_tokens: int) -> int:
+        return 6 * self.weights(vocabulary) + 12 * self.layers * self.width * block_tokens
+
+    def generator(self, detection: Detection) -> "EncoderShape":
+        third = max(round(self.width / 3 / HEAD_WIDTH) * HEAD_WIDTH, min(self.width, HEAD_WIDTH))
+        return self.of(detection.generator, replace(ENCODER_PRESETS["base"], layers=self.layers, width=third))
+
+    def pretraining_flops(self, generator: "EncoderShape | None", predicted: float, block_tokens: int) -> float:
+        """For each token. `predicted` is the vocabulary's size times the share of tokens that are picked."""
+        second = generator.flops_per_token(0, block_tokens) if generator else 0
+        return self.flops_per_token(round(predicted), block_tokens) + second
 
 
 @dataclass(frozen=True)
@@ -94,6 +127,11 @@ class Schedule:
             steps, per_step, settings.learning_rate or budget.learning_rate, round(settings.warmup_share * steps)
         )
 
+    @property
+    def validation_blocks(self) -> int:
+        """In pretraining."""
+        return min(VALIDATION_STEPS * self.blocks_per_step, MAX_VALIDATION_BLOCKS)
+
     def rate(self, step: float) -> float:
         """For steps counted from 0."""
         if step < self.warmup_steps:
@@ -104,7 +142,8 @@ class Schedule:
 def planned_tokens(model: ModelSettings, settings: Pretraining, sources: Sequence[Mapping[str, Any]]) -> int:
     """About how many target tokens pretraining will see, from the token shards' facts alone."""
     tokens, sentences = (sum(sum(facts[key].values()) for facts in sources) for key in ("tokens", "sentences"))
-    preset, sentence = PRESETS[choose_size(model, tokens)], (tokens + sentences) / max(sentences, 1)
+    presets = presets_for(settings)
+    preset, sentence = presets[choose_size(model, tokens, presets)], (tokens + sentences) / max(sentences, 1)
     room = (settings.block_tokens or preset.block_tokens) - 2
     block = max(min(room - sentence / 2, (settings.max_sentences or room) * sentence), min(sentence, room), 1)
     schedule = Schedule.of(

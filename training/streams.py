@@ -16,10 +16,11 @@ from storage.errors import UserError
 from storage.manifests import written_aside
 from storage.steps import Output
 from training.batches.blocks import pack
+from training.batches.examples import ExampleMaker, Masking
 from training.batches.lexicon import Lexicon
 from training.batches.maker import BatchMaker, Noise, Part, Stream
 from training.batches.masking import INSIDE_CHARACTER, INSIDE_WORD, WORD_START
-from training.settings import NoiseSettings
+from training.settings import Detection, NoiseSettings
 
 RATE_SAMPLE_BLOCKS = 4096
 
@@ -52,6 +53,11 @@ class Packing:
                 parts["-".join(order)].append(directed)
                 left_out["-".join(order)] += too_long
         return parts, {name: count for name, count in left_out.items() if count}
+
+    def epoch(self, sources: Sequence[Output]) -> tuple[int, int]:
+        """Blocks and tokens in one pass over the sources."""
+        parts = [part for group in self.parts(sources, "train")[0].values() for part in group]
+        return sum(len(part.blocks) for part in parts), sum(int(np.diff(part.blocks[:, 1]).sum()) for part in parts)
 
 
 def make_stream(
@@ -87,6 +93,23 @@ def pretraining_streams(
         for subject, share in shares.items()
         if weights["tasks"][task] * share
     ]
+
+
+def encoder_examples(
+    objective: str, parts: Mapping[str, Sequence[Part]], weights: Mapping[str, float], masking: Masking, seed: int
+) -> ExampleMaker | None:
+    """None if the languages have no blocks."""
+    streams = [Stream(f"{objective}/{name}", weight, parts[name], 0, 0) for name, weight in weights.items()]
+    wanted = [stream for stream in streams if stream.weight and stream.size]
+    return ExampleMaker(BatchMaker(wanted, None, seed), masking, seed) if wanted else None
+
+
+def load_masking(objective: str, detection: Detection, tokenizer: Output, block_tokens: int) -> Masking:
+    """ELECTRA masks 85% of the picked tokens. BERT masks 80%, and makes 10% random."""
+    ids, shares = tokenizer.facts["special_ids"], (0.8, 0.1) if objective == "mlm" else (0.85, 0.0)
+    return Masking(
+        ids["cls"], ids["sep"], ids["mask"], tokenizer.facts["pieces"], block_tokens, detection.mask_ratio, *shares
+    )
 
 
 def require_blocks(streams: Sequence[Stream], block_tokens: int) -> None:

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, distributed
 
 
@@ -34,3 +35,7 @@ class Team:
         if self.size > 1:
             distributed.all_reduce(values)
         return values
+
+    def leaders(self, value: float) -> float:
+        """The leader's value. Every process must call it."""
+        return float(self.add_up(torch.tensor([value * self.leads], dtype=torch.float64)))

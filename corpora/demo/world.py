@@ -1,5 +1,6 @@
-"""Four toy languages that say the same things with other words, scripts and word orders."""
+"""Toy languages that say the same things with other words, scripts and word orders."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from random import Random
@@ -43,9 +44,9 @@ GRAMMARS = {
 
 
 class World:
-    def __init__(self, seed: int) -> None:
-        self.random = Random(seed)
-        self.words = {language: self._invent(grammar) for language, grammar in GRAMMARS.items()}
+    def __init__(self, seed: int, grammars: Mapping[str, Grammar] = GRAMMARS) -> None:
+        self.random, self.grammars = Random(seed), grammars
+        self.words = {language: self._invent(grammar) for language, grammar in grammars.items()}
         self._said: set[str] = set()
 
     def _invent(self, grammar: Grammar) -> dict[str, str]:
@@ -73,7 +74,7 @@ class World:
                 return meaning
 
     def say(self, meaning: Meaning, language: str) -> str:
-        grammar, words = GRAMMARS[language], []
+        grammar, words = self.grammars[language], []
         for role in grammar.order:
             lead, phrase = (meaning[role][:1], meaning[role][1:]) if role in ("place", "verb") else ([], meaning[role])
             article = ["the"] if language == "en" and phrase else []
@@ -85,7 +86,8 @@ class World:
 
     def documents(self, language: str, count: int) -> list[str]:
         return [
-            GRAMMARS[language].space.join(self.sentences(language, self.random.randint(1, 4))) for _ in range(count)
+            self.grammars[language].space.join(self.sentences(language, self.random.randint(1, 4)))
+            for _ in range(count)
         ]
 
     def pairs(self, first: str, second: str, count: int) -> list[tuple[str, str]]:

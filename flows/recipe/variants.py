@@ -2,50 +2,113 @@
 
 import re
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BeforeValidator, model_validator
 
+from corpora.settings import Normaliser
 from storage.settings import Settings, Strings, as_list, merged
-from training.settings import Classification, Finetuning, Objective, Optimisation, Pretraining
+from training.settings import (
+    Answering,
+    Classification,
+    EncoderObjective,
+    Finetuning,
+    Objective,
+    Optimisation,
+    Pretraining,
+)
 from training.sizes import SCRATCH_STEPS
 
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?")
-DEFAULT_VARIANT = "paradise"
-BUILT_IN_VARIANTS: dict[str, dict[str, Any]] = {
-    DEFAULT_VARIANT: {},
-    "no-dictionary": {"objectives": ("mono", "bitext")},
-    "only-dictionary": {"objectives": ("mono", "dict")},
-    "mbart": {"objectives": ("mono",)},
-    "random": {"objectives": ()},
+Method = Literal["paradise", "araelectra"]
+_RIVALS = {
+    "arabert-v0.1": "aubmindlab/bert-base-arabertv01",
+    "arabert-v1": "aubmindlab/bert-base-arabert",
+    "arabert-v0.2-base": "aubmindlab/bert-base-arabertv02",
+    "arabert-v2-base": "aubmindlab/bert-base-arabertv2",
+    "arabert-v0.2-large": "aubmindlab/bert-large-arabertv02",
+    "arabert-v2-large": "aubmindlab/bert-large-arabertv2",
+    "arabic-bert-base": "asafaya/bert-base-arabic",
+    "arabic-bert-large": "asafaya/bert-large-arabic",
+    "arabic-albert-base": "asafaya/albert-base-arabic",
+    "arabic-albert-large": "asafaya/albert-large-arabic",
+    "arabic-albert-xlarge": "asafaya/albert-xlarge-arabic",
+    "published-araelectra": "aubmindlab/araelectra-base-discriminator",
+    "mbert": "google-bert/bert-base-multilingual-cased",
 }
+"""AraELECTRA's Table 1, and multilingual BERT."""
+BUILT_IN_VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
+    "paradise": {
+        "paradise": {},
+        "no-dictionary": {"objectives": ("mono", "bitext")},
+        "only-dictionary": {"objectives": ("mono", "dict")},
+        "mbart": {"objectives": ("mono",)},
+        "random": {"objectives": ()},
+    },
+    "araelectra": {
+        "araelectra": {"objectives": ("detection",)},
+        "mlm": {"objectives": ("mlm",)},
+        "random": {"objectives": ()},
+        **{name: {"checkpoint": checkpoint} for name, checkpoint in _RIVALS.items()},
+    },
+}
+"""By method. The default variant has its method's name."""
+_PUBLISHERS_KEYS: dict[str, dict[str, Any]] = {
+    r"aubmindlab/(bert-(base|large)-arabertv02|araelectra-[\w-]+)": {"normaliser": "arabert"},
+    r"aubmindlab/bert-(base|large)-arabert(v01|v2|v02-twitter)?": {"normaliser": "arabert", "comparable": False},
+}
+"""AraBERT v1 and v2 need Farasa's segmentation. v0.1 and the Twitter models have rules of their own."""
 _BUDGET = {"steps", "blocks_per_step", "block_tokens", "max_sentences", "max_epochs", "hours"}
 
 Options = TypeVar("Options", bound=Optimisation)
 
 
 class Variant(Settings):
-    objectives: Annotated[tuple[Objective, ...], BeforeValidator(as_list)] = ("mono", "dict", "bitext")
+    objectives: Annotated[tuple[Literal[Objective, EncoderObjective], ...], BeforeValidator(as_list)] = (
+        "mono",
+        "dict",
+        "bitext",
+    )
     """With a checkpoint, by default none."""
     sources: Strings = ("*",)
     """The names of the text sources to pretrain on. `*` stands for any characters."""
     without: Strings = ()
     checkpoint: str | None = None
     """A folder, or a Hugging Face name with an optional `@revision`, to start from."""
+    normaliser: Literal[Normaliser, "none"] | None = None
+    """The checkpoint's preprocessing. By default that which its folder names, or its publisher uses."""
+    comparable: bool = True
+    """False marks a checkpoint whose own preprocessing is not at hand."""
     pretraining: Pretraining = Pretraining()
-    """The keys that are given here, and under the next two, replace the recipe's."""
+    """The keys that are given here, and under the next three, replace the recipe's."""
     finetuning: Finetuning = Finetuning()
     classification: Classification = Classification()
+    answering: Answering = Answering()
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
-        return {"objectives": (), **data} if data.get("checkpoint") else data
+        if not data.get("checkpoint"):
+            return data
+        name = str(data["checkpoint"]).partition("@")[0]
+        usual = next((keys for pattern, keys in _PUBLISHERS_KEYS.items() if re.fullmatch(pattern, name)), {})
+        return {"objectives": (), **usual, **data}
 
     @model_validator(mode="after")
     def _shares_the_budget(self) -> Self:
         for key in sorted(self.pretraining.model_fields_set & _BUDGET):
             raise ValueError(f"all variants share one budget. Set `pretraining.{key}` for the whole recipe.")
+        if self.normaliser and not self.checkpoint:
+            raise ValueError("`normaliser` is for a `checkpoint`. The other variants share `tokenizer.normaliser`.")
         return self
+
+    def check_method(self, name: str, method: Method) -> None:
+        allowed = get_args(Objective if method == "paradise" else EncoderObjective)
+        for objective in (objective for objective in self.objectives if objective not in allowed):
+            raise ValueError(f"{name}'s objective '{objective}' is not one of {method}'s: {', '.join(allowed)}.")
+        if method == "araelectra" and len(set(self.objectives)) > (not self.checkpoint):
+            raise ValueError(f"{name} has too many `objectives`: an encoder takes one, and a `checkpoint` none.")
+        if method == "araelectra" and "noise" in self.pretraining.model_fields_set:
+            raise ValueError(f"{name}'s `pretraining.noise` is for the method paradise.")
 
     @property
     def is_random(self) -> bool:
@@ -53,7 +116,9 @@ class Variant(Settings):
 
     def uses(self, name: str, kind: str) -> bool:
         """Whether it pretrains on a source."""
-        wanted = {"mono": {"mono", "dict"}, "bitext": {"bitext"}}.get(kind, set()) & set(self.objectives)
+        wanted = {"mono": {"mono", "dict", *get_args(EncoderObjective)}, "bitext": {"bitext"}}.get(kind, set()) & set(
+            self.objectives
+        )
         chosen, left = (any(fnmatchcase(name, one) for one in patterns) for patterns in (self.sources, self.without))
         return bool(wanted) and chosen and not left
 
@@ -70,8 +135,11 @@ class Variant(Settings):
                 for key in ("steps", "max_epochs")
                 for value in [getattr(recipe, key)]
             }
-            changes = {**longer, "learning_rate": pretraining.learning_rate}
-        return _over(recipe, changes, self.finetuning if isinstance(recipe, Finetuning) else self.classification, seed)
+            changes = longer | ({} if isinstance(recipe, Answering) else {"learning_rate": pretraining.learning_rate})
+        own = next(one for one in (self.finetuning, self.classification, self.answering) if type(one) is type(recipe))
+        if isinstance(own, Answering) and own.learning_rates:
+            changes["learning_rate"] = None
+        return _over(recipe, changes, own, seed)
 
 
 def _over(recipe: Options, changes: dict[str, Any], own: Optimisation, seed: int | None) -> Options:

@@ -18,4 +18,9 @@ sources:
 tasks:
   - {name: tydiqa, use: tydiqa, language: ar}
   - {name: arcd, use: arcd, language: ar}
-tokenizer: {vocab_size: 64000}
+tokenizer:
+  normaliser: arabert
+  vocabulary: https://huggingface.co/aubmindlab/bert-base-arabertv02/resolve/main/vocab.txt
+model: {size: base}
+pretraining: {steps: 2000000, blocks_per_step: 256, warmup_share: 0.005}
+report: {published: araelectra}

@@ -11,7 +11,7 @@ from corpora.ledger import SAMPLES
 from flows.recipe.model import Recipe
 from flows.report.charts import bars, loss_curves
 from flows.snapshots import difference
-from flows.summary import counts, grids, system, visible
+from flows.summary import counts, grids, system, training_note, visible
 from storage.errors import UserError
 from storage.jobs import METRICS
 from storage.snapshots import Lineage
@@ -49,7 +49,7 @@ def _models(result: Result) -> Iterator[Section]:
         {
             **{key: score[key] for key in ("variant", "task", "subset", "head", "seed", "metric")},
             "score": round(score["value"], 1),
-            "copying the source": score["copy_baseline"] and round(score["copy_baseline"], 1),
+            "copying the input": score["copy_baseline"] and round(score["copy_baseline"], 1),
             "overlap %": score["overlap"] and round(100 * score["overlap"], 1),
             "signature": score["signature"],
         }
@@ -58,7 +58,8 @@ def _models(result: Result) -> Iterator[Section]:
     filled = [key for key in (rows[0] if rows else ()) if any(row[key] is not None for row in rows)]
     yield Section("Scores", rows=[{key: row[key] for key in filled} for row in rows])
     for model in result.get("models", []):
-        yield Section(f"Loss of {system(model, result['models'])}", chart=loss_curves(Path(model["path"]) / METRICS))
+        note, chart = training_note(model["training"]) or "", loss_curves(Path(model["path"]) / METRICS)
+        yield Section(f"Loss of {system(model, result['models'])}", note[:1].upper() + note[1:], chart=chart)
 
 
 def _ledger(result: Result) -> Section:
@@ -117,7 +118,7 @@ def _languages(result: Result) -> Iterator[Section]:
     chart = bars(list(epochs), {"": list(epochs.values())}, "passes over the monolingual text") if epochs else None
     yield Section("Weights and epochs", "How often each task, language and direction is drawn.", rows, chart)
     shares = {
-        "byte fallback %": "byte_fallback_share",
+        "bytes or unknown %": "byte_fallback_share",
         "round trip %": "round_trip",
         "dictionary coverage %": "dictionary_coverage",
     }

@@ -33,10 +33,9 @@ def checksums():
 
 
 def extend(project, parent, **keys):
-    return project.write(
-        "recipe.yaml",
-        json.dumps({"extends": parent, "checksums": checksums(), "tokenizer": {"vocab_size": 2000}, **keys}),
-    )
+    tokenizer = {} if parent == "araelectra" else {"vocab_size": 2000}
+    recipe = {"extends": parent, "checksums": checksums(), "tokenizer": tokenizer, **keys}
+    return project.write("recipe.yaml", json.dumps(recipe))
 
 
 def assert_rightly_read(result):
@@ -103,14 +102,16 @@ def test_the_larger_paper_recipe_downloads_and_then_prepares_offline_elsewhere(p
 @pytest.mark.parametrize("parent", ["paradise", "paradise++"])
 def test_the_papers_recipes_run_every_task_and_variant(project, mirror, parent):
     recipe = extend(project, parent)
-    variants = [*BUILT_IN_VARIANTS, *load_recipe(recipe).variants]
+    variants = [*BUILT_IN_VARIANTS["paradise"], *load_recipe(recipe).variants]
     small = ["model={size: tiny, width: 16, layers: 1}", "pretraining.steps=2", "pretraining.blocks_per_step=4"]
     small += [
         "finetuning={steps: 1, blocks_per_step: 4}",
         "classification={steps: 1, blocks_per_step: 4}",
         "decoding.beam=1",
     ]
-    result = run_recipe(recipe, project.home, "scores", variants=variants, assignments=small, **mirror)
+    options = [*(f"--variant={name}" for name in variants), *(f"--set={each}" for each in small), "--json"]
+    options += ["--home", project.home, "--mirror", mirror["mirror"], "--offline"]
+    result = json.loads(paradise("run", recipe, *options, timeout=1800).stdout)
     assert Counter(score["variant"] for score in result["scores"]) == dict.fromkeys(variants, 2 * 20 + 15 + 5)
     assert len({model["path"] for model in result["models"] if not model["parent"]}) == len(variants)
     tables = {table["name"]: table for table in result["tables"]}
@@ -129,6 +130,16 @@ def test_the_papers_recipes_prepare_with_stand_ins_and_with_originals(project, m
     result = run_recipe(extend(project, parent, **keys), project.home, "snapshot", **mirror)
     assert_rightly_read(result)
     assert result["snapshot"]
+
+
+def test_the_arabic_papers_recipe_downloads_and_then_runs_offline(project, mirror):
+    recipe = extend(project, "araelectra")
+    small = ["model={width: 16, layers: 1}", "pretraining={steps: 2, blocks_per_step: 2}", "answering.steps=1"]
+    fetched = run_recipe(recipe, project.home, "downloads", **mirror)["downloads"]
+    result = run_recipe(recipe, project.home, "scores", assignments=small, offline=True)
+    assert [file["url"].rpartition("/")[2] for file in fetched].count("vocab.txt") == 1
+    assert [one["learning_rate"] for one in result["models"][1]["training"]["search"]] == [4.7e-4, 7e-4, 1.2e-3]
+    assert result["tables"][0]["columns"] == ["tydiqa EM", "tydiqa F1", "arcd EM", "arcd F1"]
 
 
 def test_plan_says_what_stands_in_and_one_setting_switches(project):

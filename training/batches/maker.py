@@ -107,10 +107,13 @@ class BatchMaker:
         }
         self._span_table = poisson_table(noise.mean_span) if noise else None
 
-    def batch(self, first: int, count: int) -> Batch:
-        """The blocks at positions `first` to `first + count` of the run."""
+    def blocks(self, first: int, count: int) -> tuple[Index, Sequences, Sequences]:
+        """The streams, sources and targets at positions `first` to `first + count` of the run, as they are stored."""
         streams, blocks = locate(first, count, self._shares, self._sizes, self._seed)
-        source, target = self._gather(self._stream_starts[streams] + blocks)
+        return streams, *self._gather(self._stream_starts[streams] + blocks)
+
+    def batch(self, first: int, count: int) -> Batch:
+        streams, source, target = self.blocks(first, count)
         traits = {name: values[streams] for name, values in self._traits.items()}
         target = Sequences(*frame(target.tokens, target.offsets, traits["target_tag"], self._noise is not None))
         tokens, offsets, replacements = source.tokens, source.offsets, np.zeros((count, 2), np.int64)

@@ -1,0 +1,22 @@
+name: small-araelectra
+description: a small discriminator from 40 MB of Arabic Wikipedia, fine-tuned on ARCD's 693 questions.
+method: araelectra
+languages: [ar]
+sources:
+  - {name: wikipedia, use: wikipedia, language: ar, max_files: 1, cap: 40MB}
+tasks:
+  - name: arcd
+    use: arcd
+    language: ar
+    train: https://raw.githubusercontent.com/husseinmozannar/SOQAL/1229d34aa2b7a0b9a2e4858c9268e68f45d7e3c4/data/arcd-train.json
+    public: true
+    note: Without Arabic-SQuAD.
+  - {name: tydiqa, use: tydiqa, language: ar, train: [], trained_on: arcd, public: true}
+tokenizer: {normaliser: arabert, vocab_size: 8000}
+model: {layers: 4, width: 128}
+pretraining: {steps: 4000, blocks_per_step: 32, block_tokens: 128, learning_rate: 1e-3, dropout: 0, attention_dropout: 0}
+variants:  # a published checkpoint keeps the paper's two epochs
+  araelectra: &longer {answering: {max_epochs: 6, validations: 6, attention_dropout: 0}}
+  mlm: *longer
+  random: *longer
+report: {published: araelectra}

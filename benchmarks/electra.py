@@ -28,8 +28,9 @@ from training.streams import encoder_examples
 
 PIECES, LENGTH, RATE, WARM_STEPS, LINES_PER_CALL = 64_000, 512, 1e-5, 1, 10_000
 SETTINGS, DETECTION, ON_GPU = EncoderPretraining(), Detection(), torch.cuda.is_available()
-BLOCKS, STEPS, PEER_BLOCKS = (256, 5, (32, 64)) if ON_GPU else (8, 2, (1, 2, 4))
-"""A step's blocks, the steps that are timed, and the micro-batches that the peer tries."""
+BLOCKS, STEPS = (256, 5) if ON_GPU else (8, 2)
+PEER_SETUPS = [("sdpa", 32), ("sdpa", 64)] if ON_GPU else [("sdpa", 1), ("eager", 1), ("eager", 2), ("eager", 4)]
+"""The kinds of attention and the blocks in a micro-batch that the peer tries."""
 
 
 def preprocessing() -> dict[str, Any]:
@@ -69,11 +70,18 @@ def our_step(models: Any) -> Callable[[int], float]:
     return lambda _: float(torch.div(*trainer.take_step()[0].sum(1)))
 
 
-def measure(side: str, micro_blocks: int) -> dict[str, Any]:
+def measure(side: str, attention: str, micro_blocks: int) -> dict[str, Any]:
     from benchmarks.peers.electra import plain_step
 
     shape = EncoderShape.of(ModelSettings(), ENCODER_PRESETS["base"])
-    models = new_models(shape, shape.generator(DETECTION), 1, vocab_size=PIECES, max_position_embeddings=LENGTH)
+    models = new_models(
+        shape,
+        shape.generator(DETECTION),
+        1,
+        vocab_size=PIECES,
+        max_position_embeddings=LENGTH,
+        attn_implementation=attention,
+    )
     step, rates = our_step(models) if side == "ours" else plain_step(models, micro_blocks, side == "picked"), []
     for n in range(WARM_STEPS + STEPS):
         tokens, started = len(examples().batch(n * BLOCKS, BLOCKS)[0].tokens), time.perf_counter()
@@ -84,16 +92,17 @@ def measure(side: str, micro_blocks: int) -> dict[str, Any]:
     return {"tokens_per_second": speed, "peak_megabytes": peak // 10**6, "last_loss": round(loss, 2)}
 
 
-def in_new_process(side: str, micro_blocks: int = 0) -> dict[str, Any]:
-    done = subprocess.run([sys.executable, "-m", __name__, side, str(micro_blocks)], stdout=subprocess.PIPE, check=True)
-    return {**json.loads(done.stdout.splitlines()[-1]), "micro_batch_blocks": micro_blocks or None}
+def in_new_process(side: str, attention: str = "sdpa", micro_blocks: int = 0) -> dict[str, Any]:
+    command = [sys.executable, "-m", __name__, side, attention, str(micro_blocks)]
+    figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+    return {**figures, "setup": [attention, micro_blocks]} if micro_blocks else dict(figures)
 
 
 def run() -> dict[str, Any]:
-    """The peer's fastest micro-batch counts. `picked` is that with its output layer on the picked tokens only."""
-    tried = [in_new_process("plain", blocks) for blocks in PEER_BLOCKS]
+    """The peer's fastest setup counts. `picked` is that with its output layer on the picked tokens only."""
+    tried = [in_new_process("plain", *setup) for setup in PEER_SETUPS]
     plain = max(tried, key=lambda figures: figures["tokens_per_second"])
-    ours, picked = in_new_process("ours"), in_new_process("picked", plain["micro_batch_blocks"])
+    ours, picked = in_new_process("ours"), in_new_process("picked", *plain["setup"])
     peers = {"transformers": plain, "transformers_picked_only": picked}
     ratios = {name: ours["tokens_per_second"] / peer["tokens_per_second"] for name, peer in peers.items()}
     if cleaning := preprocessing() if DATA.is_dir() else None:
@@ -102,9 +111,9 @@ def run() -> dict[str, Any]:
         "device": torch.cuda.get_device_name() if ON_GPU else "cpu",
         "ratios": {name: round(ratio, 2) for name, ratio in ratios.items()},
         "preprocessing": cleaning,
-        "step": {"ours": ours, **peers, "transformers_by_micro_batch": tried},
+        "step": {"ours": ours, **peers, "transformers_by_setup": tried},
     }
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1], int(sys.argv[2]))))
+    print(json.dumps(measure(sys.argv[1], sys.argv[2], int(sys.argv[3]))))

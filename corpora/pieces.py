@@ -175,7 +175,7 @@ def save_generic(tokenizer: Any, folder: Path, special: Mapping[str, str], input
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         **{f"{role}_token": text for role, text in special.items()},
-        "split_special_tokens": True,
+        "split_special_tokens": "cls" not in special,  # users of an encoder type its `[MASK]`
         "clean_up_tokenization_spaces": False,
         "padding_side": "right",
         "model_input_names": inputs,

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from corpora.hashes import draws
 from corpora.memos import Keys, Mask, Memo, Notes, spread_if_heavy
+from corpora.newer import are_newer, require_both_splits
 from corpora.pieces import Pieces, load_pieces
 from corpora.settings import KEPT, Earlier, Threshold, TokenizeSettings, text_columns
 from corpora.shards import Split, TextSource, read_arrow, read_tokens, text_sources, token_path
 from corpora.text import normalise, sentences_with_rows
 from corpora.vocabulary import EOS, Vocabulary
 from corpora.weights import ENGLISH
-from storage.errors import UserError
 from storage.steps import Output
 
 SENTENCES_PER_CALL = 50_000
@@ -56,7 +56,7 @@ def tokenize(
     share = min(settings.validation.share, settings.validation.max_rows / max(source.facts["rows_kept"], 1))
     if newest := settings.validation_from:
         share = 0
-        _require_both_splits(source, newest)
+        require_both_splits(source, newest)
     keyed = Memo(source.folder, KEPT).exists()  # a task's split is not in hash order
     alike = earlier and keyed and _is_alike(earlier, source, tokenizer)
     encoder = _Encoder(tokenizer, source.languages, share, newest, earlier.output if earlier and alike else None)
@@ -81,24 +81,6 @@ def tokenize(
         **{name: {language: counts["train", language][name] for language in source.languages} for name in MEASURES},
         "valid_tokens": {language: counts["valid", language]["tokens"] for language in source.languages},
     }
-
-
-def _are_newer(table: pa.Table, start: Threshold) -> Mask:
-    """A number is compared as one, and anything else, such as a date, as text."""
-    ((field, first),) = start.items()
-    values = pl.Series(table[field]).cast(pl.String).str.strip_chars()
-    newer = values.cast(pl.Float64, strict=False) >= first if isinstance(first, int) else values >= first
-    return np.asarray(newer.fill_null(False).to_numpy())
-
-
-def _require_both_splits(source: TextSource, start: Threshold) -> None:
-    newer = sum(int(_are_newer(table, start).sum()) for table in source.tables())
-    if source.shards and newer in (0, source.facts["rows_kept"]):
-        ((field, first),) = start.items()
-        raise UserError(
-            f"`validation_from` holds out {'every' if newer else 'no'} row of its source. "
-            f"Choose a value other than {first} for '{field}'."
-        )
 
 
 def _is_alike(earlier: Earlier, source: TextSource, tokenizer: Output) -> bool:
@@ -131,7 +113,7 @@ class _Encoder:
     def encode(self, part: _Slice) -> tuple[Encoded, Notes]:
         """Training rows that the earlier output has are copied from it. The notes' ends count from this slice."""
         table = read_arrow(part.shard).slice(part.first, len(part.keys))
-        newer = _are_newer(table, self.newest) if self.newest else np.zeros(len(table), np.bool_)
+        newer = are_newer(table, self.newest) if self.newest else np.zeros(len(table), np.bool_)
         table = table.select(text_columns(len(self.languages)))
         known, notes, starts = self._recall(part.keys)
         known &= ~newer

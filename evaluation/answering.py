@@ -43,9 +43,11 @@ def finetune_answerer(
     """Each rate has a work folder of its own, and one that has finished is not trained again."""
     questions, held_out = (_questions(train), _questions(valid)) if valid else hold_out(_questions(train))
     rates, tried, leads = _rates(settings, pretrained.facts["size"]), [], Team.current().leads
+    held_out = [question for question in held_out if question.answers]
     if rates[1:] and not held_out:
         raise UserError(
-            "One context is too few to choose a learning rate on. Give `valid`, or `answering.learning_rate`."
+            "No question with an answer is held out to choose a learning rate on. "
+            "Give the task a `valid` with answers, or set `answering.learning_rate`."
         )
     for n, rate in enumerate(rates):
         (own := work / f"rate-{n}").mkdir(exist_ok=True)
@@ -124,6 +126,7 @@ def evaluate_answerer(
     folder: Path, work: Path, settings: AnswerSettings, model: Output, tests: list[Output], runtime: Runtime
 ) -> dict[str, Any]:
     answerer, hardware, scores = Answerer.load(model.path, settings.spans), Hardware.exact(runtime), []
+    unanswerable, unscored = 0, []
     for language in dict.fromkeys(text_sources(test)[0].languages[0] for test in tests):
         parts = [test for test in tests if text_sources(test)[0].languages[0] == language]
         questions, by_id = _questions(parts), dict[str, str]()
@@ -132,9 +135,12 @@ def evaluate_answerer(
             by_id[f"{name}#{n}" if name in by_id else name] = predictions[n]
         file = f"answers.{language}.json"
         (folder / file).write_bytes(json.dumps(by_id, ensure_ascii=False, indent=0).encode())
-        scores += [score | {"predictions": file} for score in score_answers(predictions, questions, language)]
-    unanswerable = sum(not question.answers for question in _questions(tests))
-    return {"scores": store_scores(folder, scores), "unanswerable": unanswerable}
+        if (blank := sum(not question.answers for question in questions)) == len(questions):
+            unscored.append(file)
+        else:
+            scores += [score | {"predictions": file} for score in score_answers(predictions, questions, language)]
+            unanswerable += blank
+    return {"scores": store_scores(folder, scores), "unanswerable": unanswerable, "unscored": unscored}
 
 
 def _answers(answerer: Answerer, questions: list[Question], hardware: Hardware) -> list[str]:
@@ -144,4 +150,4 @@ def _answers(answerer: Answerer, questions: list[Question], hardware: Hardware) 
 
 def _questions(parts: Sequence[Output]) -> list[Question]:
     columns = [map(rows.column, Question._fields) for part in parts for rows in text_sources(part)]
-    return [Question(*row) for part in columns for row in zip(*part, strict=True)]
+    return [Question(*row).without_blanks() for part in columns for row in zip(*part, strict=True)]

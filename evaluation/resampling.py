@@ -33,7 +33,7 @@ def without_resamples(scores: Sequence[Mapping[str, Any]]) -> list[dict[str, Any
 
 
 def store_scores(folder: Path, scores: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    np.save(folder / RESAMPLES_FILE, np.stack([score["resamples"] for score in scores]))
+    np.save(folder / RESAMPLES_FILE, np.array([score["resamples"] for score in scores]))
     return without_resamples(scores)
 
 

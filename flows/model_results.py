@@ -39,7 +39,7 @@ def model_result(recipe: Recipe, workspace: Workspace, graph: ModelGraph, result
     for name, check in graph.checks.items():
         warnings += reading_warnings(name, results[check].facts["unknown"])
     for step in graph.steps:
-        warnings += model_warnings(step.label, results[step].facts)
+        warnings += model_warnings(step.label, results[step])
     return {
         "models": [_model(recipe, model, results) for model in graph.models],
         "scores": without_resamples(scores),

@@ -92,7 +92,8 @@ class _Builder:
             self.graph.warnings.append(
                 f"What {self.name}'s checkpoint has seen is unknown, so its overlap with the test sets is not measured."
             )
-            inputs = {"model": self.checkpoint, "texts": self.read}
+        if self.checkpoint or recipe.method == "araelectra":
+            inputs = {"model": self.checkpoint or self.ids["tokenizer"], "texts": self.read}
             self.graph.checks[self.name] = Step(READING, self.name, Settings(), inputs, {"name": self.name})
 
     def _check(self) -> None:

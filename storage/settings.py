@@ -72,6 +72,6 @@ def merged(base: Any, changes: Any) -> Any:
     return changes
 
 
-def optional() -> Any:
-    """A setting that is null by default, and then no part of a fingerprint."""
-    return Field(None, exclude_if=lambda value: value is None)
+def optional(default: Any = None) -> Any:
+    """A setting that is no part of a fingerprint while it has its default."""
+    return Field(default, exclude_if=lambda value: value == default)

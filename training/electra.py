@@ -15,6 +15,7 @@ from training.detection import Detecting
 from training.hardware import Hardware
 from training.loop import Trainer
 from training.models import copy_tokenizer
+from training.neighbours import attend_to_neighbours
 from training.settings import EncoderSettings, Runtime
 from training.sizes import ENCODER_PRESETS, EncoderShape, Schedule, choose_size, planned_tokens
 from training.streams import Packing, encoder_examples, load_masking
@@ -66,11 +67,14 @@ def pretrain(
         None if is_mlm else generator,
         options.seed,
         vocab_size=pieces,
+        initializer_range=0.02 * max(ENCODER_PRESETS["base"].width / shape.width, 1) ** 0.5,
         max_position_embeddings=packing.block_tokens,
         pad_token_id=tokenizer.facts["special_ids"]["pad"],
         languages=tokenizer.facts["settings"]["languages"],
     )
     main: Any = models["generator" if is_mlm else "discriminator"]
+    if size != "base" if detection.neighbours is None else detection.neighbours:
+        attend_to_neighbours(main.electra)
     facts: dict[str, Any] = {"size": size, "parameters": main.num_parameters(), "block_tokens": packing.block_tokens}
     for name in settings.objectives:
         counts = [source.facts for source in sources]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from corpora.weights import normalised
-from training.settings import ModelSettings, Pretraining
+from training.settings import EncoderPretraining, ModelSettings, Pretraining
 from training.sizes import planned_tokens
 
 
@@ -18,6 +18,7 @@ def language_report(
     in_dictionary_task = normalised(
         {language: share * (language in entries) for language, share in weights["languages"].items()}
     )
+    is_encoder = isinstance(pretraining, EncoderPretraining)
     budget, report = planned_tokens(model, pretraining, sources), {}
     for language in dict.fromkeys(
         language for facts in sources for language, count in facts["tokens"].items() if count
@@ -35,7 +36,7 @@ def language_report(
             "tokens_per_character": ratio("tokens", "characters"),
             "byte_fallback_share": ratio("byte_tokens", "tokens"),
             "round_trip": ratio("round_trips_exact", "round_trips_tried"),
-            "dictionary_coverage": coverage.get(language, 0.0) if mono else None,
+            "dictionary_coverage": coverage.get(language, 0.0) if mono and not is_encoder else None,
             "epochs": round(budget * share / mono, 2) if mono else None,
         }
     return report

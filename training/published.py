@@ -71,6 +71,8 @@ def _adopt(folder: Path, source: Path, settings: AdoptSettings) -> dict[str, Any
     if settings.normaliser:
         if generates:
             raise ValueError("only an encoder takes a `normaliser`.")
+        if settings.normaliser == "none" and tokenizer.init_kwargs.get("normaliser"):
+            raise ValueError("its tokenizer was made for a normaliser. Leave `normaliser` out.")
         tokenizer.init_kwargs["normaliser"] = None if settings.normaliser == "none" else settings.normaliser
     tokenizer.save_pretrained(folder)
     if generates:

@@ -117,8 +117,16 @@ class Detection(Settings):
     mask_ratio: Annotated[float, Field(gt=0, le=1)] = 0.15
     weight: PositiveFloat = 50
     """Of the discriminator's loss, beside the generator's."""
+    neighbours: bool | None = None
+    """Whether the first layer starts out attending to them. By default it does, unless the size is the paper's."""
     generator: ModelSettings = ModelSettings()
     """By default it has the discriminator's layers and a third of its width."""
+
+    @model_validator(mode="after")
+    def _has_no_size(self) -> Self:
+        if self.generator.size:
+            raise ValueError("the generator takes no `size`. Give its `layers` or `width`.")
+        return self
 
 
 class Finetuning(Optimisation):

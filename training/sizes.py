@@ -49,7 +49,7 @@ PRESETS: dict[Size, Preset] = {
 
 
 _ENCODERS: dict[Size, tuple[int, int, int, Budget]] = {
-    "tiny": (4, 128, 128, Budget(2**12, 1e-3, 20_000)),
+    "tiny": (4, 128, 128, Budget(2**12, 5e-4, 20_000)),
     "small": (12, 256, 128, Budget(2**14, 5e-4, 1_000_000)),
     "base": (12, 768, 512, Budget(2**17, 2e-4, 2_000_000)),
 }
@@ -102,7 +102,7 @@ class EncoderShape(Shape):
         return 6 * self.weights(vocabulary) + 12 * self.layers * self.width * block_tokens
 
     def generator(self, detection: Detection) -> "EncoderShape":
-        third = max(round(self.width / 3 / HEAD_WIDTH) * HEAD_WIDTH, min(self.width, HEAD_WIDTH))
+        third = 16 * max(round(self.width / 48), 1)
         return self.of(detection.generator, replace(ENCODER_PRESETS["base"], layers=self.layers, width=third))
 
     def pretraining_flops(self, generator: "EncoderShape | None", predicted: float, block_tokens: int) -> float:

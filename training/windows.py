@@ -22,6 +22,11 @@ class Question(NamedTuple):
     answers: Sequence[str] = ()
     starts: Sequence[int] = ()
 
+    def without_blanks(self) -> "Question":
+        """Some copies of test sets, such as XTREME's, have an empty text in place of each answer."""
+        kept = [n for n, answer in enumerate(self.answers) if answer.strip()]
+        return self._replace(answers=[self.answers[n] for n in kept], starts=[self.starts[n] for n in kept])
+
     def answer_span(self) -> tuple[int, int] | None:
         """Of the first answer that the context holds. Published offsets can be wrong, and spacing can differ."""
         for answer, given in zip(self.answers, self.starts, strict=True):
@@ -78,8 +83,8 @@ class Windows:
     def labels(self, questions: Sequence[Question]) -> tuple[Index, Index]:
         """Each window's first and last token of the answer, and the questions whose context lacks their answer.
 
-        A window without the whole answer points to its own first token. An answer that preprocessing erases runs from
-        the token before it to the one after.
+        A window without the whole answer points to its own first token, unless no window has more of the answer. An
+        answer that preprocessing erases runs from the token before it to the one after.
         """
         tokens = np.full((len(questions), 2), -1)
         for n, (question, places) in enumerate(zip(questions, self.places, strict=True)):
@@ -87,8 +92,10 @@ class Windows:
                 first, last = (places[:, 1] <= span[0]).sum(), (places[:, 0] < span[1]).sum() - 1
                 tokens[n] = np.clip(sorted([first, last]), 0, len(places) - 1)
         within = tokens[self.question] - self.first[:, None]
-        whole = (within[:, 0] >= 0) & (within[:, 1] < self.count)
-        return (within + self.lead[:, None]) * whole[:, None], np.flatnonzero(tokens[:, 0] < 0)
+        within = np.stack([np.maximum(within[:, 0], 0), np.minimum(within[:, 1], self.count - 1)], 1)
+        held, most = within[:, 1] - within[:, 0], np.zeros(len(questions), np.int64)
+        np.maximum.at(most, self.question, held)
+        return (within + self.lead[:, None]) * (held == most[self.question])[:, None], np.flatnonzero(tokens[:, 0] < 0)
 
     def span(self, window: int, start: int, end: int) -> tuple[int, int]:
         """In the original text, from a window's first and last token."""

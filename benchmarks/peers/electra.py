@@ -1,4 +1,4 @@
-"""An ELECTRA step from transformers' modules: their default attention, fused AdamW, and padding to each micro-batch.
+"""An ELECTRA step from transformers' modules, with fused AdamW and padding to each micro-batch.
 
 It has our precision and our settings of the allocator and oneDNN. On a GPU the models are compiled.
 """

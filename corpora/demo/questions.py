@@ -21,6 +21,8 @@ def generate(folder: Path, settings: WorldSettings) -> dict[str, Any]:
     for split, own in paragraphs.items():
         write(folder / f"questions.{split}.json", [json.dumps({"data": [{"paragraphs": own}]}, ensure_ascii=False)])
     texts = [_vowelled(world, " ".join(world.sentences("ar", world.random.randint(2, 6)))) for _ in range(ARTICLES)]
+    asked = [question["question"] for one in paragraphs["train"] for question in one["qas"]]
+    texts[::10] = [f"{question} {text}" for question, text in zip(asked, texts[::10], strict=False)]
     texts += [f"{text} https://example.org/{n} &amp; ٢٠٢٠" for n, text in enumerate(world.documents("ar", FAULTS))]
     texts += texts[:FAULTS] + [one["context"] for one in paragraphs["test"][:FAULTS]] + world.documents("en", FAULTS)
     articles = (f'<doc id="{n}" url="" title="{n}">\n{text}\n</doc>' for n, text in enumerate(texts))

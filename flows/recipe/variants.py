@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from pydantic import BeforeValidator, model_validator
 
 from corpora.settings import Normaliser
-from storage.settings import Settings, Strings, as_list, merged
+from storage.settings import Settings, Strings, as_list, merged, optional
 from training.settings import (
     Answering,
     Classification,
@@ -21,6 +21,18 @@ from training.sizes import SCRATCH_STEPS
 
 HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?")
 Method = Literal["paradise", "araelectra"]
+_PUBLISHERS_KEYS: dict[str, dict[str, Any]] = {
+    r"aubmindlab/(bert-(base|large)-arabertv02|araelectra-[\w-]+)": {"normaliser": "arabert"},
+    r"aubmindlab/bert-(base|large)-arabert(v01|v2|v02-twitter)?": {"normaliser": "arabert", "comparable": False},
+}
+"""AraBERT v1 and v2 need Farasa's segmentation. v0.1 and the Twitter models have rules of their own."""
+
+
+def _publishers_keys(checkpoint: Any) -> dict[str, Any]:
+    name = str(checkpoint).partition("@")[0]
+    return next((keys for pattern, keys in _PUBLISHERS_KEYS.items() if re.fullmatch(pattern, name)), {})
+
+
 _RIVALS = {
     "arabert-v0.1": "aubmindlab/bert-base-arabertv01",
     "arabert-v1": "aubmindlab/bert-base-arabert",
@@ -49,18 +61,22 @@ BUILT_IN_VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
         "araelectra": {"objectives": ("detection",)},
         "mlm": {"objectives": ("mlm",)},
         "random": {"objectives": ()},
-        **{name: {"checkpoint": checkpoint} for name, checkpoint in _RIVALS.items()},
+        **{name: {"checkpoint": hub, **_publishers_keys(hub)} for name, hub in _RIVALS.items()},
     },
 }
 """By method. The default variant has its method's name."""
-_PUBLISHERS_KEYS: dict[str, dict[str, Any]] = {
-    r"aubmindlab/(bert-(base|large)-arabertv02|araelectra-[\w-]+)": {"normaliser": "arabert"},
-    r"aubmindlab/bert-(base|large)-arabert(v01|v2|v02-twitter)?": {"normaliser": "arabert", "comparable": False},
-}
-"""AraBERT v1 and v2 need Farasa's segmentation. v0.1 and the Twitter models have rules of their own."""
 _BUDGET = {"steps", "blocks_per_step", "block_tokens", "max_sentences", "max_epochs", "hours"}
 
 Options = TypeVar("Options", bound=Optimisation)
+
+
+def over_built_in(method: str, name: str, keys: Any) -> Any:
+    """A built-in name keeps what is not given, and a new one starts from the default variant."""
+    known = BUILT_IN_VARIANTS.get(method, {})
+    base = known.get(name, known.get(method, {}))
+    if method == "araelectra" and isinstance(keys, dict) and keys.get("checkpoint"):
+        base = {**base, "objectives": ()}
+    return merged(base, keys)
 
 
 class Variant(Settings):
@@ -75,23 +91,20 @@ class Variant(Settings):
     without: Strings = ()
     checkpoint: str | None = None
     """A folder, or a Hugging Face name with an optional `@revision`, to start from."""
-    normaliser: Literal[Normaliser, "none"] | None = None
+    normaliser: Literal[Normaliser, "none"] | None = optional()
     """The checkpoint's preprocessing. By default that which its folder names, or its publisher uses."""
-    comparable: bool = True
+    comparable: bool = optional(True)
     """False marks a checkpoint whose own preprocessing is not at hand."""
     pretraining: Pretraining = Pretraining()
     """The keys that are given here, and under the next three, replace the recipe's."""
     finetuning: Finetuning = Finetuning()
     classification: Classification = Classification()
-    answering: Answering = Answering()
+    answering: Answering = optional(Answering())
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
-        if not data.get("checkpoint"):
-            return data
-        name = str(data["checkpoint"]).partition("@")[0]
-        usual = next((keys for pattern, keys in _PUBLISHERS_KEYS.items() if re.fullmatch(pattern, name)), {})
-        return {"objectives": (), **usual, **data}
+        checkpoint = data.get("checkpoint")
+        return {"objectives": (), **_publishers_keys(checkpoint), **data} if checkpoint else data
 
     @model_validator(mode="after")
     def _shares_the_budget(self) -> Self:

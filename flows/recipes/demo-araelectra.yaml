@@ -11,4 +11,4 @@ filters: {language_id: {model: "generated:arabic/lid.bin"}}
 tokenizer: {normaliser: arabert}
 model: {layers: 2, width: 64, heads: 4}
 pretraining: {steps: 800, blocks_per_step: 32, block_tokens: 48, learning_rate: 1e-3, dropout: 0, attention_dropout: 0}
-answering: {steps: 600, dropout: 0, attention_dropout: 0, learning_rates: [2e-3, 4e-3, 8e-3]}
+answering: {steps: 600, dropout: 0, attention_dropout: 0, learning_rates: [1e-3, 2e-3, 3e-3]}

@@ -12,11 +12,13 @@ tasks:
     public: true
     note: Without Arabic-SQuAD.
   - {name: tydiqa, use: tydiqa, language: ar, train: [], trained_on: arcd, public: true}
-tokenizer: {normaliser: arabert, vocab_size: 8000}
-model: {layers: 4, width: 128}
-pretraining: {steps: 4000, blocks_per_step: 32, block_tokens: 128, learning_rate: 1e-3, dropout: 0, attention_dropout: 0}
+tokenizer: {normaliser: arabert, vocab_size: 2000}
+model: {layers: 3, width: 128, heads: 4}
+detection: {mask_ratio: 0.25, generator: {layers: 1, width: 16}}  # against a better generator, it learns too slowly
+pretraining: {steps: 7000, blocks_per_step: 16, learning_rate: 1e-3, warmup_share: 0.03, betas: [0.9, 0.98],
+              dropout: 0, attention_dropout: 0}
 variants:  # a published checkpoint keeps the paper's two epochs
-  araelectra: &longer {answering: {max_epochs: 6, validations: 6, attention_dropout: 0}}
+  araelectra: &longer {answering: {max_epochs: 4, validations: 4, attention_dropout: 0}}
   mlm: *longer
-  random: *longer
+  random: {answering: {max_epochs: 20, validations: 4, attention_dropout: 0}}
 report: {published: araelectra}

@@ -26,7 +26,7 @@ def with_vocabulary(project, content, lines=LINES):
 def test_a_users_vocabulary_gives_berts_ids_however_it_was_saved(project, content):
     tokenizer = with_vocabulary(project, content)["outputs"]["tokenizer"]
     bert = BertTokenizer({piece: n for n, piece in enumerate(PIECES)}, do_lower_case=False, split_special_tokens=True)
-    assert dict(AutoTokenizer.from_pretrained(tokenizer.path)(*LINES)) == dict(bert(*LINES))
+    assert dict(AutoTokenizer.from_pretrained(tokenizer.path, split_special_tokens=True)(*LINES)) == dict(bert(*LINES))
     stored = [{2: 9, 9: 2}.get(n, n) for line in LINES for n in bert(line).input_ids[1:]]
     assert load_pieces(tokenizer).encode(LINES).tolist() == stored
     assert stored.count(2) == len(LINES)
@@ -65,7 +65,7 @@ def test_training_repeats_exactly_and_reads_unspaced_scripts(tmp_path):
     assert "[UNK]" not in AutoTokenizer.from_pretrained(Path(first["tokenizer"]["model"]).parent).tokenize("การ" * 99)
 
 
-@pytest.mark.parametrize("start", [{"id": 98}, {"day": "2020-09-01"}])
+@pytest.mark.parametrize("start", [{"id": 98}, {"id": "98"}, {"day": "2020-09-01"}])
 def test_the_newest_rows_are_the_validation_split_also_after_an_earlier_build(project, start):
     rows = [{"id": n, "day": f"2020-0{8 + (n >= 98)}-01", "text": "new" if n >= 98 else "old"} for n in range(95, 103)]
     path = project.write("a.jsonl", [json.dumps({**row, "text": f"{row['text']} {row['id']}"}) for row in rows])
@@ -74,5 +74,6 @@ def test_the_newest_rows_are_the_validation_split_also_after_an_earlier_build(pr
     for split, expected in {"train": (3, 0), "valid": (0, 5)}.items():
         text = load_pieces(outputs["tokenizer"]).decode(read_tokens(outputs["tokens"]["mono-en"], split, "en").tolist())
         assert (text.count("old"), text.count("new")) == expected
-    with pytest.raises(UserError, match="holds out no row"):
-        project.prepare([mono(path, validation_from={"id": 500})], "snapshot", **ENCODER)
+    for value, message in {500: "holds out no row", "2020-09-01": "needs a date", "1/9/2020": "neither"}.items():
+        with pytest.raises(UserError, match=message):
+            project.prepare([mono(path, validation_from={"id": value})], "snapshot", **ENCODER)

@@ -113,6 +113,8 @@ def test_no_arcd_question_is_lost_and_labels_lead_back_to_the_answers(demo, spli
     windows = Answerer(None, answerer.tokenizer, "arabert", Spans(max_tokens=2000)).windows(questions)
     labels, lost = windows.labels(questions)
     assert (len(questions), len(faulty), len(lost)) == (count, 3, 0)
+    short = Answerer(None, answerer.tokenizer, "arabert", Spans(max_tokens=126)).windows(questions)
+    assert len(set(short.question[short.labels(questions)[0].any(1)])) == count
     spans = {windows.question[n]: windows.span(n, *label) for n, label in enumerate(labels) if label.any()}
     for n, question in enumerate(questions):
         found, wanted = (
@@ -162,9 +164,9 @@ def test_held_out_questions_share_no_context_with_training():
 
 def test_the_demo_compares_variants_at_equal_compute_and_keeps_the_best_rate(demo):
     facts = {(m["variant"], m["task"]): m["training"] for m in demo["models"]}
-    assert (facts["araelectra", None]["steps"], facts["mlm", None]["steps"]) == (20, 40)
+    assert (facts["araelectra", None]["steps"], facts["mlm", None]["steps"]) == (20, 22)
     tuned = facts["araelectra", "toy"]
-    assert [one["learning_rate"] for one in tuned["search"]] == [0.002, 0.004, 0.008]
+    assert [one["learning_rate"] for one in tuned["search"]] == [0.001, 0.002, 0.003]
     assert tuned["validation"]["f1"] == max(one["f1"] for one in tuned["search"])
     assert [(t["name"], t["columns"]) for t in demo["tables"]] == [
         (name, ["toy EM", "toy F1"]) for name in ("answers-arabert", "answers-raw")
@@ -172,6 +174,7 @@ def test_the_demo_compares_variants_at_equal_compute_and_keeps_the_best_rate(dem
     generator = transformers.AutoModelForMaskedLM.from_pretrained(folder_of(demo, "araelectra", None) / "generator")
     card = run_card(folder_of(demo, "araelectra", None), text="بَا تو")
     assert torch.equal(generator.generator_lm_head.weight, card["model"].get_input_embeddings().weight)
+    assert len(transformers.pipeline("fill-mask", str(folder_of(demo, "mlm", None)))("با [MASK] تو")) == 5
     assert card["result"].shape == (1, len(card["tokenizer"]("با تو").input_ids))
 
 
@@ -204,11 +207,11 @@ def test_a_search_that_is_stopped_goes_on_with_the_rate_it_had_reached(demo, mon
         return finetune(work, options, rate, *more)
 
     monkeypatch.setattr(answering, "_finetune", interrupted)
-    options = {"assignments": [*QUICK, "answering.learning_rates=[0.004, 0.002, 0.008]"]}
+    options = {"assignments": [*QUICK, "answering.learning_rates=[0.003, 0.002, 0.001]"]}
     with pytest.raises(KeyboardInterrupt):
         run_recipe("demo-araelectra", Path(demo["home"]), "scores", **options)
     again = run_recipe("demo-araelectra", Path(demo["home"]), "scores", **options)["models"][1]["training"]["search"]
-    assert rates == [0.004, 0.002, 0.002, 0.008]
+    assert rates == [0.003, 0.002, 0.002, 0.001]
     assert sorted(again, key=lambda one: one["learning_rate"]) == demo["models"][1]["training"]["search"]
 
 
@@ -216,20 +219,50 @@ def test_checkpoints_keep_their_preprocessing_and_stand_beside_the_papers_figure
     tuned = folder_of(demo, "araelectra", "toy")
     variants = {
         "again": {"checkpoint": str(tuned)},
-        "bare": {"checkpoint": str(tuned), "normaliser": "none", "comparable": False},
+        "bare": {"checkpoint": str(tuned), "comparable": False},
     }
     task = {"name": "arcd", "kind": "qa", "language": "ar", "test": "generated:arabic/questions.test.json"}
     settings = [f"variants={json.dumps(variants)}", f"tasks={json.dumps([task | {'rows': {'test': [0, 30]}}])}"]
     options = {"assignments": [*settings, "report.published=araelectra"], "variants": list(variants)}
     result = run_recipe("demo-araelectra", Path(demo["home"]), "scores", **options)
     assert [s["value"] for s in result["scores"][:4]] == [s["value"] for s in demo["scores"][:4]]
-    assert [Answerer.load(Path(model["path"])).normaliser for model in result["models"]] == ["arabert", None]
+    assert [Answerer.load(Path(model["path"])).normaliser for model in result["models"]] == ["arabert"] * 2
     papers, raw = ((Path(result["table_folder"]) / f"answers-{name}.md").read_text() for name in ("arabert", "raw"))
     assert ("| AraELECTRA (paper) | 35.3 | 68.6 |" in papers, "| bare‡ |" in papers, "paper)" in raw) == (
         True,
         True,
         False,
     )
+
+
+def test_a_published_encoder_gets_the_normaliser_that_its_variant_names(demo, tmp_path):
+    for name in ("config.json", "model.safetensors", "vocab.txt"):
+        shutil.copy(folder_of(demo, "random", None) / name, tmp_path)
+    variants = {"bare": {"checkpoint": str(tmp_path)}, "arabert-v1": {"checkpoint": str(tmp_path)}}
+    options = {"assignments": [*QUICK, f"variants={json.dumps(variants)}", "answering.learning_rate=0.001"]}
+    result = run_recipe("demo-araelectra", Path(demo["home"]), "scores", variants=list(variants), **options)
+    assert [Answerer.load(folder_of(result, name, "toy")).normaliser for name in variants] == [None, "arabert"]
+    assert [row["comparable"] for row in result["tables"][0]["rows"]] == [True, False]
+
+
+def test_a_task_that_the_vocabulary_cannot_read_is_refused(demo, project):
+    asked = {"id": 1, "question": "Кто?", "answers": [{"text": "кот", "answer_start": 0}]}
+    path = project.write("ru.json", json.dumps({"data": [{"paragraphs": [{"context": "кот спит", "qas": [asked]}]}]}))
+    task = {"name": "ru", "kind": "qa", "language": "ru", "trained_on": "toy", "test": path}
+    options = {"assignments": [*QUICK, "languages+=ru", f"tasks+=[{json.dumps(task)}]"], "snapshot": demo["snapshot"]}
+    with pytest.raises(UserError, match=r"erases 9.% of the 'ru' text"):
+        run_recipe("demo-araelectra", Path(demo["home"]), "scores", **options)
+
+
+def test_a_test_set_with_blanked_answers_gets_predictions_but_no_score(demo, project):
+    asked = {"id": 1, "question": "من", "answers": [{"text": "", "answer_start": 0}]}
+    path = project.write("blank.json", json.dumps({"data": [{"paragraphs": [{"context": "تو", "qas": [asked]}]}]}))
+    task = {"name": "blank", "kind": "qa", "language": "ar", "trained_on": "toy", "test": path}
+    options = {"assignments": [*QUICK, f"tasks+=[{json.dumps(task)}]"], "snapshot": demo["snapshot"]}
+    result = run_recipe("demo-araelectra", Path(demo["home"]), "scores", **options)
+    (warning,) = result["warnings"]
+    assert {score["task"] for score in result["scores"]} == {"toy"}
+    assert json.loads(Path(warning.partition("no answers. The model's are in ")[2][:-1]).read_bytes()) == {"1": "تو"}
 
 
 def test_the_papers_recipe_knows_its_rivals_and_its_cost(tmp_path):

@@ -18,6 +18,7 @@ from training.electra import new_models
 from training.hardware import Hardware
 from training.loop import Trainer
 from training.loss import sample
+from training.neighbours import attend_to_neighbours
 from training.optimiser import Optimiser
 from training.settings import Detection, EncoderPretraining, ModelSettings, Runtime
 from training.sizes import ENCODER_PRESETS, EncoderShape, Schedule
@@ -156,6 +157,16 @@ def test_adam_has_no_bias_correction_and_decays_only_matrices():
     optimiser.update(0.5, torch.tensor(1))
     step = 0.5 * 0.3 / (0.009**0.5 + 1e-6)
     torch.testing.assert_close([layer.weight, layer.bias], [before.weight * 0.995 - step, before.bias - step])
+
+
+@torch.no_grad()
+def test_each_head_starts_out_on_one_neighbour():
+    keys = {"vocab_size": 99, "max_position_embeddings": 128, "attn_implementation": "eager"}
+    encoder = new_models(EncoderShape(1, 128, 4, 8), None, 1, **keys).eval()["generator"].electra
+    attend_to_neighbours(encoder)
+    weights = encoder(torch.randint(99, (1, 128)), output_attentions=True).attentions[0][0]
+    assert (weights.argmax(2) - torch.arange(128))[:, 2:-2].mode().values.tolist() == [-1, 1, -2, 2]
+    assert weights.amax(2).mean() > 0.5
 
 
 def test_a_resumed_run_ends_with_the_same_bits(tmp_path):

@@ -1,5 +1,6 @@
 import copy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from tests.training.support import needs_gpu
+from training import layers
 from training.batches.blocks import EOS, pack
 from training.batches.examples import DRAW, ORIGINAL, SEGMENT, SHOWN, Masking
 from training.batches.maker import Part
@@ -187,12 +189,26 @@ def test_a_resumed_run_ends_with_the_same_bits(tmp_path):
     torch.testing.assert_close(resumed[2], whole[2], rtol=0, atol=0)
 
 
+def agreement(hardware):
+    """Of the gradient with the plain one."""
+    found = []
+    for each in (CPU, hardware):
+        optimiser = Optimiser((ours := objective(hardware=each)).model, PLAIN, each)
+        Passes(ours, 5000).run(0)
+        found.append(optimiser.gradient.cpu())
+    return functional.cosine_similarity(*found, dim=0)
+
+
+def test_the_layers_trace_as_for_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
+    try:
+        assert agreement(Hardware(CPU.device, torch.bfloat16, compiled=True)) > 0.98
+    finally:
+        layers.compiled.cache_clear()
+        torch.compiler.reset()
+
+
 @needs_gpu
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_gpu_gives_the_same_gradient(compiled):
-    found = []
-    for hardware in (CPU, Hardware.choose(Runtime(compile=compiled), 16)):
-        optimiser = Optimiser((ours := objective(hardware=hardware)).model, PLAIN, hardware)
-        Passes(ours, 5000).run(0)
-        found.append(optimiser.gradient.cpu())
-    assert functional.cosine_similarity(*found, dim=0) > 0.98
+    assert agreement(Hardware.choose(Runtime(compile=compiled), 16)) > 0.98

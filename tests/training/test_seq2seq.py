@@ -10,7 +10,7 @@ from transformers.models.mbart.modeling_mbart import shift_tokens_right
 
 from corpora.vocabulary import PAD, Vocabulary
 from tests.training.support import GivenRows, needs_gpu
-from training import attention, forward, loss
+from training import attention, layers, loss
 from training.hardware import Hardware
 from training.loop import Trainer
 from training.metrics import summarise
@@ -78,7 +78,7 @@ def test_compiled_pieces_agree_and_serve_any_batch_without_compiling_again(monke
         with torch.compiler.set_stance("fail_on_recompile"):
             compare_with_transformers(hardware, longest=57, micro_tokens=130, seed=1)
     finally:
-        forward.compiled.cache_clear()
+        layers.compiled.cache_clear()
 
 
 def test_flash_attention_is_given_the_right_layout(monkeypatch):

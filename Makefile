@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-services lint bench
+.PHONY: install fairseq demo test test-services lint bench
 
 install: .venv/installed
 
@@ -9,6 +9,9 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+fairseq: install
+	$(BIN)/paradise install fairseq
 
 demo: install
 	$(BIN)/paradise run demo
@@ -29,5 +32,5 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
-	for name in batches readers quality corpus scale refresh training decoding electra; do $(BIN)/python -m benchmarks $$name || exit; done
+bench: fairseq
+	for name in batches readers quality corpus scale refresh training decoding electra fairseq; do $(BIN)/python -m benchmarks $$name || exit; done

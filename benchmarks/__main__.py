@@ -6,7 +6,7 @@ import yaml
 
 from benchmarks.setup import machine
 
-NAMES = ["batches", "readers", "quality", "corpus", "scale", "refresh", "training", "decoding", "electra"]
+NAMES = ["batches", "readers", "quality", "corpus", "scale", "refresh", "training", "decoding", "electra", "fairseq"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")

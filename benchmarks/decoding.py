@@ -34,20 +34,33 @@ def generator(folder: Path) -> Callable[[list[str]], list[str]]:
     return translate
 
 
-def compare(folder: Path) -> dict[str, Any]:
-    sources, references = (
-        text_lines(next(DATA.glob(f"parallel/multi30k/test*2016*.{code}.gz"))) for code in ("de", "en")
-    )
+def small_model() -> Path:
+    result, _ = measured_command("run", "small", "--mirror", SHARED / "mirror", "--home", WORK / "small")
+    return Path(next(model["path"] for model in result["models"] if model["task"]))
+
+
+def test_set() -> list[list[str]]:
+    return [text_lines(next(DATA.glob(f"parallel/multi30k/test*2016*.{code}.gz"))) for code in ("de", "en")]
+
+
+def timed(translate: Callable[[list[str]], list[str]], sources: list[str]) -> tuple[float, list[str]]:
+    """The faster of two runs."""
+    times = []
+    for _ in range(2):
+        started = time.perf_counter()
+        hypotheses = translate(sources)
+        times.append(time.perf_counter() - started)
+    return min(times), hypotheses
+
+
+def run() -> dict[str, Any]:
+    folder, (sources, references) = small_model(), test_set()
     sides = {"ours": Translator(folder, "de", "en", DECODING, "cpu").translate, "transformers": generator(folder)}
     figures = {}
     for name, translate in sides.items():
-        times = []
-        for _ in range(2):
-            started = time.perf_counter()
-            hypotheses = translate(sources)
-            times.append(time.perf_counter() - started)
+        seconds, hypotheses = timed(translate, sources)
         bleu = score(hypotheses, [references], "en")[0]["value"]
-        figures[name] = {"seconds": round(min(times), 2), "bleu": round(bleu, 2)}
+        figures[name] = {"seconds": round(seconds, 2), "bleu": round(bleu, 2)}
     ours, theirs = figures.values()
     return {
         "sentences": len(sources),
@@ -56,8 +69,3 @@ def compare(folder: Path) -> dict[str, Any]:
         "bleu_lost": round(theirs["bleu"] - ours["bleu"], 2),
         "ratios": {"transformers": round(theirs["seconds"] / ours["seconds"], 2)},
     }
-
-
-def run() -> dict[str, Any]:
-    result, _ = measured_command("run", "small", "--mirror", SHARED / "mirror", "--home", WORK / "small")
-    return compare(Path(next(model["path"] for model in result["models"] if model["task"])))

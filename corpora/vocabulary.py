@@ -1,6 +1,8 @@
 """The vocabulary's layout, which every layer shares: `<s> <pad> </s> <unk>`, pieces, tags, spare tags, `<mask>`."""
 
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 from storage.steps import Output
 
@@ -23,6 +25,12 @@ SPACES = r"[\x{9}-\x{D}\x{20}\x{85}\x{A0}\x{1680}\x{2000}-\x{200A}\x{2028}\x{202
 
 def is_wordpiece(tokenizer: Output) -> bool:
     return "special_ids" in tokenizer.facts
+
+
+def copy_tokenizer(source: Path, folder: Path) -> None:
+    for name in TOKENIZER_FILES:
+        if source != folder and (source / name).exists():
+            shutil.copyfile(source / name, folder / name)
 
 
 def tag_text(language: str) -> str:

@@ -140,7 +140,8 @@ def _check_direction(model: Path, config: dict[str, list[str]], source: str, tar
                 f"{model} does not know the language '{language}'. {suggest(language, config['languages'])}"
             )
     if f"{source}-{target}" not in config.get("directions", [f"{source}-{target}"]):
+        known = ", ".join(config["directions"]) or "another placing of the tags"
         raise UserError(
-            f"{model} was fine-tuned for {', '.join(config['directions'])}, not {source}-{target}. "
+            f"{model} was fine-tuned for {known}, not {source}-{target}. "
             "Add that direction to the task's `directions` and run the recipe again."
         )

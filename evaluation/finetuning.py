@@ -14,8 +14,8 @@ from evaluation.settings import Direction, FinetuneSettings
 from evaluation.validation import validation_bleu
 from storage.steps import Output
 from training.batches.maker import MAX_POSITIONS, BatchMaker, Stream
+from training.fairseq.engine import trainer_for
 from training.hardware import Hardware
-from training.loop import Trainer
 from training.models import load_model, note_growth, save_model
 from training.seq2seq import Seq2Seq
 from training.settings import Runtime
@@ -74,7 +74,7 @@ def finetune(
 
     scored = [stream for stream in held_out if stream.size]
     judge = partial(validation_bleu, scored, load_pieces(tokenizer), export, work, hardware)
-    facts = Trainer(objective, schedule, options, runtime).run(
+    facts = trainer_for(settings.engine)(objective, schedule, options, runtime).run(
         work, checker, "loss", judge if checker else None, "bleu"
     )
     if hardware.team.leads:

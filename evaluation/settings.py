@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from corpora.languages import Language
-from storage.settings import Settings, Share
+from storage.settings import Settings, Share, optional
 from storage.steps import Stage
-from training.settings import Answering, Classification, Finetuning, Head, Spans
+from training.settings import Answering, Classification, Engine, Finetuning, Head, Spans
 
 _TORCH = ("torch", "transformers")
 _SCORERS = ("sacrebleu", "sacremoses", "indic-nlp-library", "mecab-python3", "ipadic", "pythainlp")
@@ -38,6 +38,7 @@ class FinetuneSettings(Settings):
     from_scratch: bool
     alpha: Share = 1
     """A direction is drawn by its pairs to this power."""
+    engine: Engine = optional("torch")
 
 
 class EvaluateSettings(Settings):

@@ -7,7 +7,7 @@ from corpora.shards import text_sources
 from flows.recipe.loading import load_recipe
 from flows.summary import Printer
 from storage.errors import UserError, suggest
-from storage.snapshots import Lineage, Snapshot, load_snapshot, recipes
+from storage.snapshots import CURRENT, Lineage, Snapshot, load_snapshot, recipes, snapshot_path
 from storage.workspace import Workspace
 
 
@@ -18,6 +18,17 @@ def recipe_name(workspace: Workspace, given: str) -> str:
     if name not in known:
         raise UserError(f"{workspace.home} has no snapshot of '{name}'. {suggest(name, known)}")
     return name
+
+
+def find_snapshot(workspace: Workspace, given: str) -> Snapshot:
+    """By its id, or a recipe's current one."""
+    if given in recipes(workspace) or Path(given).is_file():
+        return load_snapshot(workspace, Lineage.of(workspace, recipe_name(workspace, given)).resolve(CURRENT))
+    if not snapshot_path(workspace, given).is_file():
+        known = [*recipes(workspace), *(path.stem for path in (workspace.home / "snapshots").glob("*.json"))]
+        way_out = suggest(given, known) if known else "Give --home, or run `paradise prepare`."
+        raise UserError(f"{workspace.home} has no snapshot or prepared recipe '{given}'. {way_out}")
+    return load_snapshot(workspace, given)
 
 
 def listing(workspace: Workspace, recipe: str | None) -> dict[str, Any]:

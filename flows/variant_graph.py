@@ -129,7 +129,7 @@ class _Builder:
             stage, settings = PRETRAIN_ENCODER, EncoderSettings(**keys, detection=recipe.detection)
             inputs["corpus"] = [corpus[source["name"]] for source in self.texts if source["kind"] == "mono"]
         else:
-            stage, settings = PRETRAIN, PretrainSettings(**keys)
+            stage, settings = PRETRAIN, PretrainSettings(**keys, engine=recipe.training.engine)
             lexicon = self.ids["lexicon"] if "dict" in variant.objectives else None
             inputs |= {"lexicon": lexicon, "corpus": list(corpus.values()), "checkpoint": self.checkpoint}
             names += [s["name"] for s in self.data.description["sources"] if lexicon and s["kind"] == "dictionary"]
@@ -163,6 +163,7 @@ class _Builder:
                 finetuning=options,
                 from_scratch=self.variant.is_random,
                 alpha=self.recipe.sampling.direction_alpha if group[1:] else 1,
+                engine=self.recipe.training.engine,
             )
             sets = {split: [self.ids["translation"][name][split] for name, _ in group] for split in ("train", "valid")}
             inputs = {"pretrained": pretrained.node, "tokenizer": self.ids["tokenizer"], **sets}

@@ -14,12 +14,14 @@ import pytest
 
 from benchmarks.direct import run_recipe
 from corpora.shards import read_arrow
+from training.fairseq import environment
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("PARADISE_SHARED", ROOT.parent / "shared"))
 DATA = SHARED / "data"
 LID = SHARED / "mirror/dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.ftz"
 needs_shared = pytest.mark.skipif(not DATA.is_dir(), reason="no real data: set PARADISE_SHARED")
+needs_fairseq = pytest.mark.skipif(not environment.is_installed(), reason="run `make fairseq`")
 
 NTREX = dict(
     pair.split(":")

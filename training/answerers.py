@@ -14,7 +14,7 @@ from torch.nn import functional
 from transformers import AutoModelForQuestionAnswering
 
 from corpora.pieces import normaliser_of, open_tokenizer
-from corpora.vocabulary import TOKENIZER_JSON
+from corpora.vocabulary import TOKENIZER_JSON, copy_tokenizer
 from storage.errors import UserError
 from training.attention import Packed
 from training.batches.blocks import Index
@@ -22,7 +22,7 @@ from training.classifying import logits_in_parts
 from training.encoded import Encoded, fitting_length
 from training.encoders import EncoderForward, is_bert_like
 from training.hardware import Hardware
-from training.models import SAFELY, copy_tokenizer
+from training.models import SAFELY
 from training.settings import Optimisation, Spans
 from training.windows import Question, Windows
 

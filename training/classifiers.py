@@ -13,15 +13,15 @@ from transformers import AutoModelForSequenceClassification
 from transformers.models.mbart.modeling_mbart import MBartClassificationHead
 
 from corpora.pieces import normaliser_of, open_tokenizer, prepared, set_template
-from corpora.vocabulary import TOKENIZER_JSON
+from corpora.vocabulary import TOKENIZER_JSON, copy_tokenizer
 from training.attention import Packed
 from training.batches.blocks import Index
 from training.batches.maker import Sequences
+from training.batches.micro import shifted
 from training.encoded import Encoded, fitting_length
 from training.forward import Forward
 from training.hardware import Hardware
-from training.models import SAFELY, copy_tokenizer
-from training.seq2seq import shifted
+from training.models import SAFELY
 from training.settings import Head, Optimisation
 
 HEAD_FILE = "head.safetensors"

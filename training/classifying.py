@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.batches.blocks import Index
+from training.batches.micro import micro_rows
 from training.batches.schedule import chain_shares, locate
 from training.encoded import Encoded
 from training.hardware import Hardware
 from training.settings import Optimisation
-from training.steps import micro_rows
 
 BYTES_PER_UNIT = 200
 """Activations kept for each token, layer and unit of width, with room for attention."""

@@ -11,12 +11,12 @@ from torch.nn import functional
 from training.attention import Packed
 from training.batches.examples import DRAW, DRAWS, ORIGINAL, SEGMENT, SHOWN, ExampleMaker
 from training.batches.maker import Sequences
+from training.batches.micro import micro_rows
 from training.encoders import EncoderForward
 from training.hardware import Hardware
 from training.loss import chunk_rows, cross_entropy, sample
 from training.settings import Optimisation
 from training.sizes import EncoderShape
-from training.steps import micro_rows
 
 AUC_BINS, AUC_RANGE = 2**16, 16
 """Logits are counted in bins, which ranks can add up."""

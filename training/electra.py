@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from transformers import ElectraConfig, ElectraForMaskedLM, ElectraForPreTraining
 
+from corpora.vocabulary import copy_tokenizer
 from corpora.weights import sampling_weights
 from storage.errors import UserError
 from storage.steps import Output
 from training.detection import Detecting
 from training.hardware import Hardware
 from training.loop import Trainer
-from training.models import copy_tokenizer
 from training.neighbours import attend_to_neighbours
 from training.settings import EncoderSettings, Runtime
 from training.sizes import ENCODER_PRESETS, EncoderShape, Schedule, choose_size, planned_tokens

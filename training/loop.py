@@ -45,18 +45,35 @@ class Trainer:
         hours = self.settings.hours
         return max(self.step, self.schedule.steps * min(self.seconds / (3600 * hours), 1) if hours else 0)
 
+    @property
+    def step_seed(self) -> int:
+        return int(np.random.SeedSequence([self.settings.seed, self.step, self.team.rank]).generate_state(1)[0])
+
     def take_step(self, stop: Callable[[], bool] = lambda: False) -> tuple[Tensor | None, bool]:
         """The team's tally, unless a stop came too early for the step to count, and whether any rank is to stop."""
         rate, tally = self.schedule.rate(self.place), self.passes.run(self.step, self._begin, stop)
-        before, self._clock = self._clock, time.monotonic()
-        news = [tally is None, stop(), (self._clock - before) * self.team.leads]
-        unfinished, stopping, seconds = self.team.add_up(torch.tensor(news, dtype=torch.float64)).tolist()
-        if tally is None or unfinished:
+        counts, stopping = self.keep_time(tally is not None, stop())
+        if tally is None or not counts:
             return None, True
-        self.seconds += seconds
         self.optimiser.update(rate, self.team.add_up(tally)[1].sum())
         self.step += 1
-        return tally, bool(stopping)
+        return tally, stopping
+
+    def keep_time(self, finished: bool, stopping: bool) -> tuple[bool, bool]:
+        """After a step: whether every rank finished it, so that its time counts, and whether any is to stop."""
+        before, self._clock = self._clock, time.monotonic()
+        news = [not finished, stopping, (self._clock - before) * self.team.leads]
+        unfinished, stops, seconds = self.team.add_up(torch.tensor(news, dtype=torch.float64)).tolist()
+        self.seconds += 0 if unfinished else seconds
+        return not unfinished, bool(stops)
+
+    @contextmanager
+    def stepping(self, work: Path) -> Iterator[None]:
+        """Another engine starts its process here."""
+        yield
+
+    def fetch_weights(self) -> None:
+        """Another engine brings the optimiser's tensors up to date here."""
 
     def run(
         self, work: Path, held_out: Objective | None, measure: str = "loss", judge: Judge | None = None, by: str = ""
@@ -71,6 +88,8 @@ class Trainer:
         with ExitStack() as stack:
             log = stack.enter_context(MetricsLog(work, self.step)).add if self.team.leads else lambda **_: None
             log(step=self.step, steps=steps)
+            if self.place < steps:
+                stack.enter_context(self.stepping(work))
             stop = stack.enter_context(_stop_requests())
             meter, saved, self._clock = Meter(self.passes, self.place, self.seconds), self.seconds, time.monotonic()
             while (place := self.place) < steps and not self._is_out_of_patience():
@@ -81,10 +100,11 @@ class Trainer:
                 saving = stopping or self.seconds - saved > 60 * self.runtime.checkpoint_minutes
                 saving = saving or (every is not None and self.step % every == 0)
                 if saving or validating:
-                    self._require_finite(sum(weight.detach().sum() for weight in self.optimiser.weights.values()))
+                    self.fetch_weights()
+                    self.require_finite(sum(weight.detach().sum() for weight in self.optimiser.weights.values()))
                 if meter.tally is not None and (validating or saving or meter.is_due(self.seconds)):
                     metrics = meter.read(self.place, steps, self.seconds)
-                    self._require_finite(metrics["loss"])
+                    self.require_finite(metrics["loss"])
                     if validating and (held_out or judge):
                         metrics["validation"] = self._validate(held_out, measure, judge, by)
                     log(step=self.step, steps=steps, rate=self.schedule.rate(place), **metrics)
@@ -107,9 +127,7 @@ class Trainer:
         return {**facts, "stopped_early": self.place < steps, "validation": self.validation}
 
     def _begin(self) -> Tensor | None:
-        torch.manual_seed(
-            int(np.random.SeedSequence([self.settings.seed, self.step, self.team.rank]).generate_state(1)[0])
-        )
+        torch.manual_seed(self.step_seed)
         self.optimiser.gradient.zero_()
         return self.optimiser.loss_scale()
 
@@ -130,7 +148,7 @@ class Trainer:
             tally = Passes(held_out, self.passes.micro_tokens).run(0)
             assert tally is not None
             found = summarise(self.team.add_up(tally), held_out.names)
-            self._require_finite(found["loss"])
+            self.require_finite(found["loss"])
             result = found if measure == "loss" else {measure: found["loss"]}
         result |= {"step": self.step, "place": self.place, **(judge() if judge else {})}
         if min(filter(None, [self.validation, result]), key=lambda one: (-one.get(by, 0), one.get(measure))) is result:
@@ -139,7 +157,7 @@ class Trainer:
                 self.best = {name: weight.to("cpu", copy=True) for name, weight in self.optimiser.weights.items()}
         return result
 
-    def _require_finite(self, value: float | Tensor) -> None:
+    def require_finite(self, value: float | Tensor) -> None:
         if not math.isfinite(value):
             raise UserError(
                 f"The loss was no longer finite by step {self.step}; the last good checkpoint is untouched. "

@@ -1,6 +1,5 @@
 """Making, loading and saving sequence-to-sequence models as folders that plain transformers opens."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig, MBartConfig, M
 from transformers.utils import logging
 
 from corpora.pieces import open_tokenizer, set_template
-from corpora.vocabulary import BOS, EOS, PAD, TOKENIZER_FILES, TOKENIZER_JSON, Vocabulary, tag_text
+from corpora.vocabulary import BOS, EOS, PAD, TOKENIZER_JSON, Vocabulary, copy_tokenizer, tag_text
 from training.batches.maker import MAX_POSITIONS, Stream
 from training.settings import ModelSettings
 from training.sizes import Preset, Shape
@@ -82,9 +81,3 @@ def set_generation(model: Any, tokenizer: Any, start: int | None = None) -> None
         max_length=MAX_POSITIONS,
         suppress_tokens=[n for n, token in tokenizer.get_added_tokens_decoder().items() if token.special and n != EOS],
     )
-
-
-def copy_tokenizer(source: Path, folder: Path) -> None:
-    for name in TOKENIZER_FILES:
-        if (source / name).exists():
-            shutil.copyfile(source / name, folder / name)

@@ -9,8 +9,8 @@ from corpora.weights import sampling_weights
 from storage.errors import UserError
 from storage.steps import Output
 from training.batches.maker import BatchMaker
+from training.fairseq.engine import trainer_for
 from training.hardware import Hardware
-from training.loop import Trainer
 from training.models import load_model, new_model, note_growth, save_model
 from training.seq2seq import Seq2Seq
 from training.settings import PretrainSettings, Runtime
@@ -58,7 +58,7 @@ def pretrain(
         objective = Seq2Seq(model, data.train, schedule.blocks_per_step, options, hardware, tokens // blocks)
         held_out = objective.held_out(data.valid, schedule.validation_blocks) if data.valid else None
         facts["block_tokens"] = packing.block_tokens
-        facts |= data.facts | Trainer(objective, schedule, options, runtime).run(work, held_out)
+        facts |= data.facts | trainer_for(settings.engine)(objective, schedule, options, runtime).run(work, held_out)
     if Team.current().leads:
         model.config.starts_with_bos = bool(settings.objectives)
         save_model(model, tokenizer.path, folder)

@@ -105,10 +105,11 @@ def _directions(config: Any) -> list[str]:
 def _add_tags(model: Any, folder: Path, languages: Sequence[str]) -> dict[str, Any]:
     tokenizer = open_tokenizer(folder)
     added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
+    named = getattr(model.config, "language_tags", {})
 
     def tag(language: str) -> str:
         usual = re.compile(rf"{language}_[A-Z][A-Z]|<2{language}>|__{language}__")
-        return next(filter(usual.fullmatch, added), tag_text(language))
+        return str(named.get(language) or next(filter(usual.fullmatch, added), tag_text(language)))
 
     tags = {language: tag(language) for language in languages}
     missing = [text for text in [MASK_TEXT, *tags.values()] if text not in added]

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from training.attention import Packed
-from training.batches.maker import Batch, BatchMaker, Sequences
+from training.batches.maker import Batch, BatchMaker
+from training.batches.micro import micro_pairs, pair_lengths, shifted
 from training.forward import Forward
 from training.hardware import Hardware
 from training.loss import chunk_rows, cross_entropy
 from training.settings import Optimisation
 from training.sizes import Shape
-from training.steps import micro_rows
 
 
 class Micro(NamedTuple):
@@ -65,11 +65,9 @@ class Seq2Seq:
         return self.micro_batches(self.maker.batch(first, count), micro_tokens) if count else []
 
     def micro_batches(self, batch: Batch, micro_tokens: int) -> list[Micro]:
-        lengths, micros = np.maximum(np.diff(batch.source.offsets), np.diff(batch.target.offsets)), []
-        for rows in micro_rows(lengths, micro_tokens):
-            source, target = batch.source.take(rows), batch.target.take(rows)
-            cuts = self.hardware.attention_cuts(lengths[rows], self.shape.width // self.shape.heads)
-            streams = np.repeat(batch.streams[rows], np.diff(target.offsets))
+        micros = []
+        for source, target, streams in micro_pairs(batch, micro_tokens):
+            cuts = self.hardware.attention_cuts(pair_lengths(source, target), self.shape.width // self.shape.heads)
             labels = torch.from_numpy(target.tokens.astype(np.int64))
             micros.append(
                 Micro(Packed.of(source, cuts), Packed.of(shifted(target), cuts), labels, torch.from_numpy(streams))
@@ -83,10 +81,3 @@ class Seq2Seq:
             hidden = forward.decode(micro.inputs, forward.encode(micro.source), micro.source)
         weight = self.model.lm_head.weight
         return cross_entropy(hidden, weight, micro.labels, hardware, settings.label_smoothing, scale), micro.streams
-
-
-def shifted(target: Sequences) -> Sequences:
-    """The decoder's input: each target with its last token, the language tag, moved to the front."""
-    tokens = np.roll(target.tokens, 1)
-    tokens[target.offsets[:-1]] = target.tokens[target.offsets[1:] - 1]
-    return Sequences(tokens, target.offsets)

@@ -17,6 +17,7 @@ ADOPT = Stage("adopt", 2, "training.published:adopt", ("torch", "transformers"))
 Head = Literal["encoder-decoder", "encoder", "decoder"]
 Objective = Literal["mono", "dict", "bitext"]
 EncoderObjective = Literal["detection", "mlm"]
+Engine = Literal["torch", "fairseq"]
 Size = Literal["tiny", "small", "base"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Beta = Annotated[float, Field(ge=0, lt=1)]
@@ -190,6 +191,7 @@ class PretrainSettings(Settings):
     sampling: Sampling
     objectives: tuple[Objective, ...]
     """With none, the output is a randomly initialised model."""
+    engine: Engine = optional("torch")
 
 
 class EncoderSettings(Settings):
@@ -202,8 +204,10 @@ class EncoderSettings(Settings):
 
 
 class Runtime(Settings):
-    """How jobs run. Changing these recomputes nothing."""
+    """How jobs run. Changing these, other than `engine`, recomputes nothing."""
 
+    engine: Engine = "torch"
+    """What takes the steps of PARADISE's pretraining and of fine-tuning for translation."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """`auto` is bf16 where the hardware computes in it, and fp16 on older GPUs."""
@@ -222,9 +226,11 @@ class Runtime(Settings):
     checkpoints_kept: Annotated[int, Field(ge=2)] = 3
 
     @model_validator(mode="after")
-    def _node_exists(self) -> Self:
+    def _is_possible(self) -> Self:
         if self.node >= self.nodes:
             raise ValueError(f"`node` counts from 0, so it must be below `nodes`, which is {self.nodes}.")
+        if self.engine == "fairseq" and self.precision == "fp16":
+            raise ValueError("the fairseq engine trains in bf16 or fp32. Leave `precision` out.")
         return self
 
     def on_one_node(self) -> "Runtime":

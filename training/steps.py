@@ -4,16 +4,13 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any, Protocol
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from storage.errors import UserError
-from training.batches.blocks import Index
 from training.hardware import Hardware, is_out_of_memory
 
 
@@ -38,14 +35,6 @@ class Objective(Protocol):
 
     def losses(self, micro: Any, scale: Tensor | None) -> tuple[Tensor, Tensor]:
         """Each token's loss and stream. Unless gradients are off, it adds that of their sum times `scale`."""
-
-
-def micro_rows(lengths: Index, micro_tokens: int) -> list[Index]:
-    """Even parts of about `micro_tokens` at most, each of rows that are close in length, from the longest down."""
-    order = np.argsort(-lengths, kind="stable")
-    ends = np.cumsum(lengths[order])
-    marks = np.linspace(0, ends[-1], -(-ends[-1] // micro_tokens) + 1)
-    return [order[first:end] for first, end in pairwise(np.unique(np.searchsorted(ends, marks, side="right")))]
 
 
 class Passes:

@@ -16,9 +16,11 @@ from safetensors.torch import load_file
 
 from flows.request import make_request
 from flows.variant_graph import model_graph
+from storage.errors import UserError
 from storage.jobs import Job
 from storage.snapshots import load_snapshot
 from storage.workspace import Workspace
+from tests.support import needs_fairseq
 
 KILLED_IN_CHECKPOINT = """
 import os, sys
@@ -117,3 +119,26 @@ def test_two_nodes_meet_and_a_ranks_error_reaches_the_user(job):
     first, second = (start(node, "-m", "training.launch", env=environment, stderr=subprocess.PIPE) for node in nodes)
     assert b"no longer finite" in first.communicate()[1].splitlines()[-1]
     assert (first.returncode, second.communicate() and second.returncode != 0) == (3, True)
+
+
+@needs_fairseq
+def test_fairseq_resumes_to_the_bit_and_its_two_ranks_agree_with_one(job):
+    settings = [*PLAIN, "training.engine=fairseq", "training.checkpoint_steps=4", "pretraining.validations=2"]
+    whole, broken, team = job("whole", *settings), job("broken", *settings), job("team", *settings, "training.gpus=2")
+    await_checkpoint(broken, process := start(broken))
+    (engine,) = psutil.Process(process.pid).children()
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    while engine.is_running() and engine.status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.01)
+    assert whole.build().facts == broken.build().facts
+    torch.testing.assert_close(weights(broken), weights(whole), rtol=0, atol=0)
+    assert start(team, "-m", "training.launch").wait() == 0
+    torch.testing.assert_close(weights(team), weights(whole), rtol=0, atol=2e-5)
+    assert totals(team) == totals(broken) == totals(whole)
+
+
+@needs_fairseq
+def test_fairseqs_divergence_reaches_the_user(job):
+    with pytest.raises(UserError, match="no longer finite"):
+        job("wild", *PLAIN, "training.engine=fairseq", "pretraining.learning_rate=1e30").build()

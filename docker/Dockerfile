@@ -1,4 +1,5 @@
-# From the repository's root: docker build -f docker/Dockerfile --target cpu .   (or --target cuda)
+# From the repository's root: docker build -f docker/Dockerfile --target cpu .   (or cuda, or fairseq)
+ARG UNDER_FAIRSEQ=cpu
 FROM python:3.11-slim-bookworm AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/opt/constraints.txt \
     DO_NOT_TRACK=1 PREFECT_SERVER_ANALYTICS_ENABLED=false PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT=false \
@@ -25,4 +26,13 @@ FROM base AS cuda
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY . /opt/paradise-flows
 RUN pip install --no-cache-dir "/opt/paradise-flows[dask]"
+USER 1000
+
+# The fairseq engine, on a CPU. For a GPU: --build-arg UNDER_FAIRSEQ=cuda --build-arg CONDA_OVERRIDE_CUDA=12.9
+FROM ${UNDER_FAIRSEQ} AS fairseq
+ARG CONDA_OVERRIDE_CUDA=""
+ENV PARADISE_FAIRSEQ=/opt/fairseq
+USER root
+COPY --from=mambaorg/micromamba:2.3.2 /bin/micromamba /usr/local/bin/micromamba
+RUN paradise install fairseq && micromamba clean --all --yes
 USER 1000

@@ -21,7 +21,7 @@ from evaluation.settings import Decoding
 from flows.cli import app
 from storage.errors import UserError
 from storage.jobs import METRICS
-from tests.support import QUICK, needs_fairseq, paradise, rows
+from tests.support import QUICK, Project, mono, needs_fairseq, paradise, rows
 from training.batches.handover import hand_over
 from training.fairseq import environment
 from training.pretraining import load_data
@@ -43,7 +43,7 @@ def assert_same_logits(folder, checkpoint, dictionary, added=(), variables=None)
     model = AutoModelForSeq2SeqLM.from_pretrained(folder)
     for source, target, theirs in zip(SOURCES, TARGETS, in_fairseq("logits", variables, **keys), strict=True):
         ours = model(torch.tensor([source]), decoder_input_ids=torch.tensor([target[-1:] + target[:-1]])).logits[0]
-        gap = float((ours.detach() - torch.tensor(theirs[: len(target)])).abs().max())
+        gap = float((ours.detach()[:, : len(theirs[0])] - torch.tensor(theirs[: len(target)])).abs().max())
         print(f"logits differ by {gap:.1e}")
         assert gap < 1e-4 and ours.std() > 0.05
 
@@ -178,7 +178,7 @@ def test_stock_fairseq_fine_tunes_and_generates_as_we_decode(data, quick_demo, d
     shape = command("export", "fairseq", quick_demo["models"][0]["path"], tmp_path / "pre")["options"]
     task = [data / "tasks/toy/tagged", *TAGS, "--langs=en,hi,ru,zh", "--lang-pairs=ru-en"]
     start = [f"--finetune-from-model={tmp_path}/pre/model.pt", f"--save-dir={tmp_path}", "--dropout=0"]
-    fairseq("fairseq-train", *task, *shape, *start, *BRIEFLY, "--max-update=120", "--lr=3e-3")
+    fairseq("fairseq-train", *task, *shape, *start, *BRIEFLY, "--max-update=200", "--lr=2e-3", "--batch-size=32")
     command("import", "fairseq", tmp_path / "checkpoint_last.pt", tmp_path / "ours", "--dictionary", data / "dict.txt")
     command("export", "fairseq", tmp_path / "ours", tmp_path / "theirs")
     search = [f"--path={tmp_path}/theirs/model.pt", "-s", "ru", "-t", "en", "--beam=1", "--post-process=sentencepiece"]
@@ -230,16 +230,14 @@ def test_a_checkpoint_made_by_fairseq_alone(tmp_path, text, kind, shape):
     with pytest.raises(UserError, match="all its --langs"):
         command("import", "fairseq", checkpoint, tmp_path / "other", "--langs", "en_XX,de_DE,fr_XX")
     assert not list(tmp_path.glob("*other*"))
-    own = ["variants.theirs.checkpoint=" + str(folder), *QUICK]
-    result = (
-        run_recipe("demo", tmp_path / "home", "scores", assignments=own, variants=["theirs"])
-        if kind == "unigram"
-        else None
+    (tmp_path / "text").write_text("\n".join(lines))
+    adopted = run_recipe(
+        Project(tmp_path).recipe([mono(tmp_path / "text")], variants={"theirs": {"checkpoint": folder}}),
+        tmp_path / "home",
+        "scores",
+        variants=["theirs"],
     )
-    assert (
-        not result
-        or json.loads(Path(result["models"][-1]["path"], "config.json").read_text())["language_tags"]["en"] == "[en_XX]"
-    )
+    assert adopted["models"][0]["training"]["tag_ids"] == [len(ids) + 4]
 
 
 class Trap:

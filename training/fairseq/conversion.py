@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
 from corpora.pieces import save_tokenizer
-from corpora.vocabulary import BOS, EOS, MASK_TEXT, PAD, SPECIAL_TEXTS, tag_text
+from corpora.vocabulary import BOS, EOS, MASK_TEXT, PAD, SPECIAL_TEXTS, UNK, tag_text
 from storage.errors import UserError
 from training.fairseq.datasets import DICTIONARY, write_vocabulary
 from training.fairseq.layout import ACTIVATIONS, EMBEDDINGS, SIDES, architecture, as_options, weight_name
@@ -74,12 +74,14 @@ def import_model(
         )
     tokenizer = None if sentencepiece else exported_tokenizer(dictionary.parent, symbols)
     tokenizer = tokenizer or build_tokenizer(
-        sentencepiece or _only(dictionary.parent, "*.model", "--sentencepiece"), symbols
+        sentencepiece or _only(dictionary.parent, "*.model", "--sentencepiece"), symbols, added
     )
     tokenizer.add_special_tokens(
         [AddedToken(text, normalized=False, special=True) for text in [*SPECIAL_TEXTS, *special]]
     )
-    model.resize_token_embeddings(tokenizer.get_vocab_size(), mean_resizing=False)
+    known = model.config.vocab_size
+    rows = model.resize_token_embeddings(tokenizer.get_vocab_size(), mean_resizing=False).weight.data
+    rows[known:] = rows[UNK]  # fairseq reads what its dictionary lacks as that
     model.config.update(own or _usage(settings, tags))
     describe(model.config, tags)
     save_tokenizer(tokenizer, folder)

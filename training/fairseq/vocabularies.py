@@ -39,7 +39,8 @@ def exported_tokenizer(folder: Path, symbols: list[str]) -> Any:
     return tokenizer if list(map(tokenizer.id_to_token, range(tokenizer.get_vocab_size()))) == symbols else None
 
 
-def build_tokenizer(path: Path, symbols: list[str]) -> Any:
+def build_tokenizer(path: Path, symbols: list[str], added: list[str]) -> Any:
+    """BPE passes through pieces that a dictionary made by counting lacks. They get the ids after the `added` ones."""
     try:
         model = ModelProto.FromString(path.read_bytes())
     except DecodeError:
@@ -49,8 +50,8 @@ def build_tokenizer(path: Path, symbols: list[str]) -> Any:
         raise UserError(f"{path} lacks much of the dictionary. Give --sentencepiece the model that made the data.")
     fallback, rules = model.trainer_spec.byte_fallback, model.normalizer_spec
     if model.trainer_spec.model_type == TrainerSpec.BPE:
-        ids = {symbol: n for n, symbol in enumerate(symbols)}
-        merges = generate_merges(ids, {piece: score for piece, score in scores.items() if piece in ids})
+        ids = {symbol: n for n, symbol in enumerate(dict.fromkeys([*symbols, *added, *scores]))}
+        merges = generate_merges(ids, scores)
         tokenizer = Tokenizer(
             models.BPE(ids, merges, unk_token=SPECIAL_TEXTS[UNK], fuse_unk=True, byte_fallback=fallback)
         )

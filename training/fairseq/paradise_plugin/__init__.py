@@ -99,8 +99,10 @@ class ParadiseTask(LegacyFairseqTask):
         if not self.order:
             self._restore(model, optimizer)
             self._wait(model, optimizer)
+        if "seed" not in self.order:  # fairseq repeats a step only to look for the cause of that
+            self.job.fail(FloatingPointError("the gradient is not finite"))
         self.waited, device = time.perf_counter() - self.ordered, next(model.parameters()).device
-        torch.manual_seed(self.order["seed"])
+        torch.manual_seed(self.order.pop("seed"))
         self.tally = torch.zeros(2, len(self.plan["maker"].streams), dtype=torch.float64, device=device)
         try:
             for micro in sample["micros"]:

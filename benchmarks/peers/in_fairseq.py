@@ -68,7 +68,9 @@ def logits(checkpoint: str, dictionary: str, added: list[str], sources: list[Any
 
 def step_ends(arguments: list[str], batches: str, blocks: int, micro_blocks: int) -> list[float]:
     """The trainer of `fairseq-train`, on batches that are made beforehand and sorted by length, as its own are."""
-    config = convert_namespace_to_omegaconf(options.parse_args_and_arch(options.get_training_parser(), arguments))
+    parsed = options.parse_args_and_arch(options.get_training_parser(), arguments)
+    parsed.tpu = False  # the command line takes bf16 to mean a TPU, which fairseq-hydra-train does not
+    config = convert_namespace_to_omegaconf(parsed)
     task = tasks.setup_task(config.task)
     trainer = Trainer(config, task, task.build_model(config.model), task.build_criterion(config.criterion))
     stored, steps, ends = np.load(batches), [], []

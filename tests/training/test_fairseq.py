@@ -174,11 +174,14 @@ def test_stock_fairseq_takes_our_model_and_gives_it_back(data, quick_demo, tmp_p
 
 
 @needs_fairseq
-def test_stock_fairseq_fine_tunes_and_generates_as_we_decode(data, quick_demo, demo_data, tmp_path):
-    shape = command("export", "fairseq", quick_demo["models"][0]["path"], tmp_path / "pre")["options"]
+def test_stock_fairseq_fine_tunes_and_generates_as_we_decode(data, demo_home, demo_data, tmp_path):
+    trained = run_recipe(
+        "demo", demo_home, "scores", assignments=[*QUICK, "finetuning.steps=150", "finetuning.validations=1"]
+    )
+    shape = command("export", "fairseq", trained["models"][1]["path"], tmp_path / "pre")["options"]
     task = [data / "tasks/toy/tagged", *TAGS, "--langs=en,hi,ru,zh", "--lang-pairs=ru-en"]
     start = [f"--finetune-from-model={tmp_path}/pre/model.pt", f"--save-dir={tmp_path}", "--dropout=0"]
-    fairseq("fairseq-train", *task, *shape, *start, *BRIEFLY, "--max-update=200", "--lr=2e-3", "--batch-size=32")
+    fairseq("fairseq-train", *task, *shape, *start, *BRIEFLY, "--lr=1e-4")
     command("import", "fairseq", tmp_path / "checkpoint_last.pt", tmp_path / "ours", "--dictionary", data / "dict.txt")
     command("export", "fairseq", tmp_path / "ours", tmp_path / "theirs")
     search = [f"--path={tmp_path}/theirs/model.pt", "-s", "ru", "-t", "en", "--beam=1", "--post-process=sentencepiece"]

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install fairseq demo test test-services lint bench
+.PHONY: install fairseq demo test test-services docs lint bench
 
 install: .venv/installed
 
@@ -26,11 +26,18 @@ test-services: install
 docker/.env:
 	umask 077 && $(PYTHON) -c "import secrets; [print(f'{n}_PASSWORD={secrets.token_hex()}') for n in ('PREFECT', 'POSTGRES')]" > $@
 
+docs: install
+	$(BIN)/python -m flows.recipe.reference > docs/reference.md
+	$(BIN)/python -m benchmarks.page
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+BENCHMARKS ?= $(shell $(BIN)/python -c 'from benchmarks.__main__ import NAMES; print(*NAMES)')
+
 bench: fairseq
-	for name in batches readers quality corpus scale refresh training decoding electra fairseq; do $(BIN)/python -m benchmarks $$name || exit; done
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks $$name --record || exit; done
+	$(BIN)/python -m benchmarks.page

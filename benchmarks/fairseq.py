@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks import training
 from benchmarks.decoding import DECODING, small_model, test_set, timed
 from benchmarks.direct import run_recipe
-from benchmarks.setup import WORK, measured_command, web_documents, write_lines, write_recipe
+from benchmarks.setup import DEFAULT_KERNEL_CACHES, WORK, measured_command, web_documents, write_lines, write_recipe
 from corpora.vocabulary import SENTENCEPIECE_MODEL
 from evaluation.decoding import Translator
 from evaluation.scores import bleu
@@ -28,7 +28,7 @@ from training.batches.micro import micro_pairs, padded, shifted
 from training.fairseq import environment
 from training.fairseq.datasets import export_snapshot
 from training.fairseq.layout import architecture, as_options
-from training.hardware import limit_kernel_caches
+from training.hardware import CACHED_KERNELS
 from training.pretraining import load_data
 from training.settings import PretrainSettings
 from training.streams import Packing
@@ -36,7 +36,7 @@ from training.streams import Packing
 BLOCK_TOKENS, BLOCKS, MICRO_BLOCKS = 512, 4096, 32
 COPIES = 8
 """Of 25 MB of web text."""
-PRECISIONS = ([], ["--bf16"], ["--memory-efficient-bf16"])
+PRECISIONS = {"fp32": [], "bf16": ["--bf16"], "pure bf16": ["--memory-efficient-bf16"]}
 TAGS = ["--task=translation_multi_simple_epoch", "--lang-tok-style=mbart", "--decoder-langtok"]
 TAGS += ["--lang-tok-replacing-bos-eos"]
 
@@ -133,28 +133,29 @@ def train(scratch: Path, name: str) -> dict[str, Any]:
     keys = {"source_lang": "de", "target_lang": "en", **architecture(case.new_model().config), "cpu": True}
     keys |= {"dropout": settings.dropout, "attention_dropout": settings.attention_dropout, "optimizer": "adam"}
     keys |= {"lr": training.RATE, "weight_decay": settings.weight_decay, "clip_norm": settings.clip_norm}
-    tokens, theirs = np.diff(batch.target.offsets[:: case.blocks]), {}
+    tokens, theirs = np.diff(batch.target.offsets[:: case.blocks]), dict[tuple[str, int, bool], float]()
 
-    def measure(precision: list[str], micro_blocks: int) -> None:
+    def measure(precision: str, micro_blocks: int, default_cache: bool = False) -> None:
         ends = in_fairseq(
             "step_ends",
-            arguments=[str(scratch), *as_options(keys), *precision],
+            DEFAULT_KERNEL_CACHES if default_cache else dict.fromkeys(DEFAULT_KERNEL_CACHES, str(CACHED_KERNELS)),
+            arguments=[str(scratch), *as_options(keys), *PRECISIONS[precision]],
             batches=scratch / "batches.npz",
             blocks=case.blocks,
             micro_blocks=micro_blocks,
         )
         rates = (tokens[1:] / np.diff(ends))[training.WARM_STEPS - 1 :]
-        theirs[" ".join([*precision, f"{micro_blocks} blocks"])] = float(np.median(rates))
+        theirs[precision, micro_blocks, default_cache] = float(np.median(rates))
 
-    limit_kernel_caches()
     for precision in PRECISIONS:
         measure(precision, case.peer_blocks[-1])
-    best = PRECISIONS[int(np.argmax(list(theirs.values())))]
     for micro_blocks in case.peer_blocks[:-1]:
-        measure(best, micro_blocks)
+        measure(max(theirs, key=theirs.__getitem__)[0], micro_blocks)
+    measure(*max(theirs, key=theirs.__getitem__)[:2], default_cache=True)
+    named = {f"{a}, {b} blocks{', default kernel cache' * c}": rate for (a, b, c), rate in theirs.items()}
     ours = training.in_new_process(name, 0)
     assert ours
-    return side_by_side(ours["tokens_per_second"], theirs, "target tokens a second")
+    return side_by_side(ours["tokens_per_second"], named, "target tokens a second")
 
 
 def decoding(scratch: Path) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+import psutil
+
 from corpora.languages import common_code
 from storage.machine import cores
 
@@ -21,15 +23,31 @@ SHARED = Path(os.environ.get("PARADISE_SHARED", Path(__file__).parents[2] / "sha
 DATA = SHARED / "data"
 LID = SHARED / "mirror/dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.ftz"
 WORK = Path(__file__).parent.resolve() / ".work"
+TINY = [
+    "tasks.topics=null",
+    "pretraining.steps=6",
+    "finetuning.steps=4",
+    "decoding.beam=1",
+    "tasks.toy.rows={test: [0, 8]}",
+]
+"""Settings under which the demo takes seconds."""
+DEFAULT_KERNEL_CACHES = dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "1024")
+"""Peers try oneDNN's own size as well as our smaller one."""
 _REPORT_PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def machine() -> dict[str, Any]:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return {"cpu": named[1] if named else platform.processor(), "cores": cores(), "python": platform.python_version()}
+    info = Path("/proc/cpuinfo").read_text()
+    named = re.search(r"model name\s*: (.*)", info)
+    return {
+        "cpu": named[1] if named else platform.processor(),
+        "cores": cores(),
+        "bf16": "bf16" in info,
+        "gigabytes": round(psutil.virtual_memory().total / 2**30),
+        "python": platform.python_version(),
+    }
 
 
 def measured_command(*arguments: Any, only_cores: int | None = None) -> tuple[dict[str, Any], dict[str, float]]:

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from benchmarks.setup import DEFAULT_KERNEL_CACHES
 from corpora.vocabulary import EOS, Vocabulary
 from training.batches.blocks import pack
 from training.batches.maker import BatchMaker, Noise, Part, Stream
@@ -138,22 +139,29 @@ def measure(name: str, peer_blocks: int) -> dict[str, Any]:
     return {"tokens_per_second": round(statistics.median(rates), 1), "peak_megabytes": peak // 10**6, **facts}
 
 
-def in_new_process(name: str, peer_blocks: int) -> dict[str, Any] | None:
-    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[
-        0
-    ]  # the Trainer takes all
+def in_new_process(name: str, peer_blocks: int, **variables: str) -> dict[str, Any] | None:
+    one_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]  # the Trainer would take all
     done = subprocess.run(
-        [sys.executable, "-m", __name__, name, str(peer_blocks)], stdout=subprocess.PIPE, check=not peer_blocks
+        [sys.executable, "-m", __name__, name, str(peer_blocks)],
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": one_gpu, **variables},
+        stdout=subprocess.PIPE,
+        check=not peer_blocks,
     )
     return None if done.returncode else dict(json.loads(done.stdout.splitlines()[-1]))
+
+
+def fastest(tried: dict[str, Any]) -> dict[str, Any]:
+    return dict(max(filter(None, tried.values()), key=lambda figures: figures["tokens_per_second"]))
 
 
 def run() -> dict[str, Any]:
     on_gpu, cases = torch.cuda.is_available(), {}
     for name, case in CASES["cuda" if on_gpu else "cpu"].items():
-        tried = {blocks: in_new_process(name, blocks) for blocks in case.peer_blocks}  # None where memory ran out
-        fastest = max(filter(None, tried.values()), key=lambda figures: figures["tokens_per_second"])
-        cases[name] = {"ours": in_new_process(name, 0), "trainer": fastest, "trainer_by_micro_batch": tried}
+        tried = {str(blocks): in_new_process(name, blocks) for blocks in case.peer_blocks}  # None if out of memory
+        if not on_gpu:
+            blocks = fastest(tried)["micro_batch_blocks"]
+            tried[f"{blocks}, default kernel cache"] = in_new_process(name, blocks, **DEFAULT_KERNEL_CACHES)
+        cases[name] = {"ours": in_new_process(name, 0), "trainer": fastest(tried), "trainer_by_micro_batch": tried}
 
     def ratios(key: str) -> dict[str, float]:
         return {name: round(case["ours"][key] / case["trainer"][key], 2) for name, case in cases.items()}

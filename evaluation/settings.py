@@ -27,6 +27,7 @@ Direction = tuple[Language, Language]
 
 class Decoding(Settings):
     beam: Annotated[int, Field(ge=1, le=100)] = 5
+    """With 1 the search is greedy."""
     length_penalty: float = 1.0
     """A hypothesis scores its log-probability over its length to this power."""
 

@@ -48,11 +48,13 @@ def export(
 
             result = export_model(Path(what), aside)
         else:
-            from flows.snapshots import find_snapshot
+            from flows.snapshots import snapshot_id
+            from storage.snapshots import load_snapshot
             from storage.workspace import Workspace
             from training.fairseq.datasets import export_snapshot
 
-            result = export_snapshot(find_snapshot(Workspace.at(home), what), aside)
+            workspace = Workspace.at(home)
+            result = export_snapshot(load_snapshot(workspace, snapshot_id(workspace, what)), aside)
     emit({"path": str(folder.resolve()), **result}, as_json, _print)
 
 

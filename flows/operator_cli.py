@@ -107,6 +107,22 @@ def release(context: typer.Context, recipe: RecipeName, home: Home = None) -> No
 
 
 @app.command()
+def verify(
+    what: Annotated[
+        str | None, Argument(metavar="[WHAT]", help="A snapshot's id, a recipe or a model's folder.")
+    ] = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Check a snapshot, or else the whole workspace, against its checksums."""
+    from flows import verifying
+    from storage.workspace import Workspace
+
+    emit(result := verifying.verify(Workspace.at(home), what), as_json, verifying.print_verification)
+    raise typer.Exit(bool(result["damaged"]))
+
+
+@app.command()
 def gc(
     keep: Annotated[int, Option(min=1, help="How many of each recipe's newest snapshots stay.")] = 3,
     yes: Annotated[bool, Option("--yes", help="Delete without asking.")] = False,

@@ -20,15 +20,15 @@ def recipe_name(workspace: Workspace, given: str) -> str:
     return name
 
 
-def find_snapshot(workspace: Workspace, given: str) -> Snapshot:
-    """By its id, or a recipe's current one."""
+def snapshot_id(workspace: Workspace, given: str) -> str:
+    """An id, or a recipe's current snapshot."""
     if given in recipes(workspace) or Path(given).is_file():
-        return load_snapshot(workspace, Lineage.of(workspace, recipe_name(workspace, given)).resolve(CURRENT))
+        return Lineage.of(workspace, recipe_name(workspace, given)).resolve(CURRENT)
     if not snapshot_path(workspace, given).is_file():
         known = [*recipes(workspace), *(path.stem for path in (workspace.home / "snapshots").glob("*.json"))]
         way_out = suggest(given, known) if known else "Give --home, or run `paradise prepare`."
         raise UserError(f"{workspace.home} has no snapshot or prepared recipe '{given}'. {way_out}")
-    return load_snapshot(workspace, given)
+    return given
 
 
 def listing(workspace: Workspace, recipe: str | None) -> dict[str, Any]:

@@ -1,10 +1,19 @@
 """Errors that are the user's to fix. The command line prints them without a traceback."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
 ACCEPT_LOSS = "To go on regardless, add --accept-loss, or set `accept_loss` in the deployment."
+_MAKE_ROOM = "Run `paradise gc`, make room, or choose another --home. Running again goes on from what is finished."
+_WAYS_OUT = {
+    errno.ENOSPC: _MAKE_ROOM,
+    errno.EDQUOT: _MAKE_ROOM,
+    errno.EROFS: "Choose a place that can be written, as with --home.",
+    errno.EACCES: "Change its permissions, or choose another place.",
+}
 
 
 class UserError(Exception):
@@ -24,6 +33,15 @@ class DamagedFileError(UserError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def explained(error: Exception) -> str:
+    """The message for the user. The system's own errors get their file and a way out."""
+    if not isinstance(error, OSError):
+        return str(error)
+    code = error.errno or next((code for code in _WAYS_OUT if os.strerror(code) in str(error)), 0)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}. {_WAYS_OUT.get(code, '')}".strip()
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:

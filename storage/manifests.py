@@ -43,8 +43,8 @@ def read_manifest(path: Path) -> dict[str, Any] | None:
     """The record's content, or None where it is missing or damaged."""
     try:
         content = json.loads(path.read_bytes())
-        version = content.pop("format_version")
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError):
+        version = int(content.pop("format_version"))
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError):
         return None
     if version > FORMAT_VERSION:
         raise UserError(

@@ -15,6 +15,7 @@ from storage.workspace import Workspace, open_output
 
 CURRENT = "current"
 """Stands for a recipe's current snapshot wherever an id does."""
+_REBUILD = "Run `paradise prepare` with its recipe to build it again."
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,7 @@ def load_snapshot(workspace: Workspace, snapshot_id: str) -> Snapshot:
         if output := open_output(workspace.home / folder):
             return output
         raise UserError(
-            f"Snapshot {snapshot_id} needs {workspace.home / folder}, which is missing or damaged. "
-            "Run `paradise prepare` with its recipe to build it again."
+            f"Snapshot {snapshot_id} needs {workspace.home / folder}, which is missing or damaged. {_REBUILD}"
         )
 
     manifest = read_manifest(snapshot_path(workspace, snapshot_id))
@@ -113,7 +113,12 @@ def load_snapshot(workspace: Workspace, snapshot_id: str) -> Snapshot:
         known = [path.stem for path in (workspace.home / "snapshots").glob("*.json")]
         way_out = suggest(snapshot_id, known) if known else "Run `paradise prepare` to make one."
         raise UserError(f"{workspace.home} has no snapshot '{snapshot_id}'. {way_out}")
-    return Snapshot(manifest["description"], map_leaves(opened, manifest["outputs"]), manifest.get("credits", []))
+    found = Snapshot(
+        manifest.get("description", {}), map_leaves(opened, manifest.get("outputs")), manifest.get("credits", [])
+    )
+    if found.id != snapshot_id:
+        raise UserError(f"Snapshot {snapshot_id} no longer holds what it did. {_REBUILD}")
+    return found
 
 
 def newest_output(workspace: Workspace, recipe: str, name: str) -> Output | None:

@@ -6,7 +6,7 @@ import pkgutil
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -107,14 +107,37 @@ class Workspace:
 
 
 def open_output(folder: Path) -> Output | None:
-    """The output in `folder`, or None unless every file that its manifest lists is there at its full size."""
-    manifest = read_manifest(folder / MANIFEST)
-    if manifest is None:
+    """The output in `folder`, unless it is missing or damaged. Only files newer than its manifest are read."""
+    manifest = _read_sealed(folder)
+    if manifest is None or _damaged(folder, manifest, thorough=False):
         return None
-    for name, listed in manifest["files"].items():
-        if not (folder / name).is_file() or (folder / name).stat().st_size != listed["bytes"]:
-            return None
     return Output(folder, manifest["digest"], manifest["facts"])
+
+
+def verify_output(folder: Path) -> list[Path]:
+    """The files that are missing or do not match their checksums. The output then counts as not built."""
+    manifest = _read_sealed(folder)
+    return [folder / MANIFEST] if manifest is None else _damaged(folder, manifest, thorough=True)
+
+
+def _read_sealed(folder: Path) -> dict[str, Any] | None:
+    manifest = read_manifest(folder / MANIFEST) or {}
+    return manifest if manifest.get("digest") == digest_value([manifest.get("files"), manifest.get("facts")]) else None
+
+
+def _damaged(folder: Path, manifest: Mapping[str, Any], *, thorough: bool) -> list[Path]:
+    """The manifest's time is when its files were last known to be whole."""
+    checked, started, found, read = (folder / MANIFEST).stat().st_mtime_ns, time.time_ns(), [], False
+    for name, listed in manifest["files"].items():
+        if not (path := folder / name).is_file() or (status := path.stat()).st_size != listed["bytes"]:
+            found.append(path)
+        elif thorough or status.st_mtime_ns > checked:
+            read = True
+            found += [path] * (digest_file(path) != listed["digest"])
+    if read:
+        with suppress(OSError):  # in a workspace that cannot be written, they are read each time
+            os.utime(folder / MANIFEST, ns=(started, 0 if found else started - SETTLED_NS))
+    return found
 
 
 def _seal(folder: Path, origin: Mapping[str, Any], facts: dict[str, Any]) -> None:

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import flows  # noqa: F401  (switches telemetry off)
 from benchmarks.direct import run_recipe
-from tests.support import NTREX, QUICK, Project, mono, ntrex
+from tests.support import NTREX, QUICK, Project, mono, ntrex, paradise
 
 settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
@@ -49,3 +50,14 @@ def twenty_languages(tmp_path_factory):
     sources = [mono(ntrex(language), language, rows=[0, 400]) for language in NTREX]
     keys = {"tokenizer": {"vocab_size": 6000}, "model": {"layers": 1, "width": 16}}
     return project.prepare(sources, "scores", {"variants": ["random"]}, **keys)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """Run from a folder whose own `training` package must not shadow ours."""
+    folder = tmp_path_factory.mktemp("user")
+    (folder / "training").mkdir()
+    (folder / "training/__init__.py").write_text("raise ImportError")
+    done = paradise("run", "demo", "--home", "home", "--offline", "--json", cwd=folder)
+    assert "Traceback" not in done.stderr
+    return json.loads(done.stdout)

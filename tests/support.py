@@ -11,9 +11,12 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from typer.testing import CliRunner
 
 from benchmarks.direct import run_recipe
+from benchmarks.setup import TINY
 from corpora.shards import read_arrow
+from flows.cli import app
 from training.fairseq import environment
 
 ROOT = Path(__file__).parent.parent
@@ -28,13 +31,7 @@ NTREX = dict(
     for pair in """ar:arb bg:bul de:deu el:ell en:eng es:spa eu:eus fr:fra hi:hin ja:jpn ne:nep ro:ron ru:rus si:sin
     sw:swa th:tha tr:tur ur:urd vi:vie zh:zho-CN""".split()
 )
-QUICK = [
-    "tasks.topics=null",
-    "pretraining.steps=6",
-    "finetuning.steps=4",
-    "decoding.beam=1",
-    "tasks.toy.rows={test: [0, 8]}",
-]
+QUICK = TINY
 
 
 def ntrex(language):
@@ -98,6 +95,13 @@ def paradise(*arguments, check=True, timeout=600, **options):
     )
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def command(*arguments, status=0):
+    """In this process, with --json."""
+    done = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return json.loads(done.stdout)
 
 
 @contextmanager

@@ -32,6 +32,7 @@ class ModelSettings(Settings):
     layers: PositiveInt | None = None
     """In the encoder, and again in the decoder if there is one."""
     width: PositiveInt | None = None
+    """Of the embeddings and the layers."""
     heads: PositiveInt | None = None
     """By default one for each 64 of the width."""
     feed_forward: PositiveInt | None = None
@@ -52,31 +53,44 @@ class Optimisation(Settings):
     """Whether weight decay reaches biases and LayerNorms."""
 
     steps: PositiveInt | None = None
+    """Updates in all."""
     max_epochs: PositiveFloat = 20
     """Limits the default number of steps."""
     hours: PositiveFloat | None = None
     """Of training, over all resumes. The schedule is squeezed to end within them."""
     blocks_per_step: PositiveInt | None = None
+    """Over all devices."""
     learning_rate: PositiveFloat | None = None
+    """At its peak."""
     warmup_share: Share = 0.1
+    """Of the steps."""
     betas: tuple[Beta, Beta] = (0.9, 0.98)
+    """Adam's."""
     epsilon: PositiveFloat = 1e-6
+    """Adam's."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    """Decoupled from the gradient."""
     clip_norm: PositiveFloat | None = 0.1
+    """The gradient's greatest norm."""
     dropout: Dropout = 0.1
+    """On embeddings and layers' outputs."""
     attention_dropout: Dropout = 0.1
+    """On attention's weights."""
     label_smoothing: Dropout = 0.0
+    """The share of each label that is spread over all."""
     validations: PositiveInt = 10
     """How many times in the run."""
     patience: PositiveInt | None = None
     """Stop after this many validations without a better one."""
     seed: Seed = 1
+    """For new weights, the order of the data, noise and dropout."""
 
 
 class NoiseSettings(Settings):
     mask_ratio: Share = 0.35
     """Nominal: overlapping spans bring the real share of words down to about 0.305."""
     mean_span: Annotated[float, Field(ge=0.1, le=100)] = 3.5
+    """Of the Poisson distribution of spans' lengths, in words."""
     random_share: Share = 0.1
     """Of the spans, those that become a random token instead of `<mask>`."""
     permute: bool = True
@@ -89,9 +103,11 @@ class NoiseSettings(Settings):
 
 class Pretraining(Optimisation):
     block_tokens: Annotated[int, Field(ge=8, le=1024)] | None = None
+    """A block's greatest length."""
     max_sentences: PositiveInt | None = None
     """In a block. By default as many as fit."""
     noise: NoiseSettings = NoiseSettings()
+    """For the method paradise."""
 
     @model_validator(mode="after")
     def _runs_to_the_end(self) -> Self:
@@ -116,10 +132,11 @@ class EncoderPretraining(Pretraining):
 
 class Detection(Settings):
     mask_ratio: Annotated[float, Field(gt=0, le=1)] = 0.15
+    """The share of tokens that are picked. 85% of them become `[MASK]`, and all are sampled anew."""
     weight: PositiveFloat = 50
     """Of the discriminator's loss, beside the generator's."""
     neighbours: bool | None = None
-    """Whether the first layer starts out attending to them. By default it does, unless the size is the paper's."""
+    """Whether the first layer starts out attending to each token's neighbours. By default, unless the size is base."""
     generator: ModelSettings = ModelSettings()
     """By default it has the discriminator's layers and a third of its width."""
 
@@ -153,16 +170,20 @@ class Classification(Optimisation):
     validations: PositiveInt = 50
     patience: PositiveInt | None = 10
     max_tokens: Annotated[int, Field(ge=8, le=1022)] = 512
+    """A longer row loses the end of its longer text."""
 
 
 class Spans(Settings):
     """How a context is cut into windows, and how long an answer may be. All are in tokens."""
 
     max_tokens: Annotated[int, Field(ge=16, le=8192)] = 384
+    """A window's length. It and `stride` shrink to suit a model with fewer positions."""
     stride: PositiveInt = 128
     """From the start of one window to the next."""
     max_question: PositiveInt = 64
+    """In tokens. A question also loses what passes half a window."""
     max_answer: Annotated[int, Field(ge=1, le=512)] = 30
+    """In tokens."""
 
 
 class Answering(Optimisation, Spans):
@@ -170,7 +191,7 @@ class Answering(Optimisation, Spans):
 
     decays_vectors = False
     learning_rates: Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list), Field(max_length=20)] = ()
-    """Each is tried, unless `learning_rate` is given. By default the paper's three, scaled to the size."""
+    """Each is tried, unless `learning_rate` is given. By default 2e-5, 3e-5 and 5e-5, scaled up for small models."""
     blocks_per_step: PositiveInt | None = 32
     max_epochs: PositiveFloat = 2
     betas: tuple[Beta, Beta] = (0.9, 0.999)
@@ -209,21 +230,27 @@ class Runtime(Settings):
     engine: Engine = "torch"
     """What takes the steps of PARADISE's pretraining and of fine-tuning for translation."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` takes a GPU if there is one."""
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """`auto` is bf16 where the hardware computes in it, and fp16 on older GPUs."""
     compile: Literal["auto"] | bool = "auto"
+    """`auto` compiles from Ampere on, for a width of 512 or more, if a trial works."""
     micro_batch_tokens: PositiveInt | None = None
-    """By default as many as fit."""
+    """By default as many as fit, up to 65,536 on a GPU and 1,536 on a CPU."""
     gpus: Annotated[int, Field(ge=1, le=64)] = 1
     """On each node. With `device: cpu`, processes."""
     nodes: PositiveInt = 1
+    """Only pretraining uses more than one."""
     node: Annotated[int, Field(ge=0)] = 0
     """Which of them this is."""
     leader: Annotated[str, Field(pattern=r"^[\w.-]+:\d+$")] | None = None
     """Node 0, as `host:port`."""
     checkpoint_minutes: PositiveFloat = 15
+    """Between checkpoints."""
     checkpoint_steps: PositiveInt | None = None
+    """Between checkpoints, too."""
     checkpoints_kept: Annotated[int, Field(ge=2)] = 3
+    """Of an unfinished job."""
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

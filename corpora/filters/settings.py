@@ -18,16 +18,21 @@ class Rules(Settings):
     """Lengths are in Latin letters: characters of denser scripts count for more."""
 
     min_characters: NonNegativeInt = 0
+    """For each side of a row."""
     max_pair_characters: PositiveInt = 3000
     """For each side of a pair."""
     max_marks_per_character: Share = 0.005
     """HTML tags, and signs of wrongly decoded text."""
     min_letter_share: Share = 0.3
+    """Of a row's characters."""
     min_script_share: Share = 0.15
     """Of the letters, those in the language's own script."""
     max_repeated_share: Share = 0.5
+    """Of a row's runs of about four words, those that have come before."""
     max_copied_share: Share = 0.9
+    """Of a side's letters, those in words that the other side copies."""
     numbers: bool = True
+    """Drop pairs whose sides both hold numbers and share none."""
     max_length_ratio: Annotated[float, Field(gt=1)] = 2.5
     """Either way from the source's own median ratio."""
 
@@ -36,7 +41,9 @@ class Boilerplate(Settings):
     """Lines that recur in many of a source's documents are taken out of them."""
 
     min_document_share: Annotated[float, Field(gt=0, le=1)] = 0.02
+    """Of the source's documents, those in which a line must stand."""
     min_documents: Annotated[int, Field(ge=2)] = 10
+    """And in at least this many."""
 
 
 class Adult(Settings):
@@ -77,14 +84,23 @@ class NearDedup(Settings):
 
 class Filters(Settings):
     normalise: bool = True
+    """NFC and single spaces, without control characters or soft hyphens."""
     rules: Annotated[Rules | None, Switch] = Rules()
+    """Checks of each row's length, letters, script and numbers."""
     adult: Annotated[Adult | None, Switch] = Adult()
+    """Drop adult text."""
     boilerplate: Annotated[Boilerplate | None, Switch] = Boilerplate()
+    """Take recurring lines out of documents."""
     decontaminate: bool = True
+    """Drop rows with a task's validation or test text."""
     language_id: Annotated[LanguageId | None, Switch] = LanguageId()
+    """Drop rows that are confidently in another language."""
     alignment: Annotated[Alignment | None, Switch] = Alignment()
+    """Drop pairs that look like random partners."""
     dedup: bool = True
+    """Drop exact copies."""
     near_dedup: Annotated[NearDedup | None, Switch] = NearDedup()
+    """Drop documents much like a kept one."""
 
     @model_validator(mode="before")
     @classmethod

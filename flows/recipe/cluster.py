@@ -13,12 +13,15 @@ class Slurm(Settings):
     """What is left out is the cluster's own default. GPUs and nodes come from `training`."""
 
     partition: Word | None = None
+    """As for sbatch."""
     account: Word | None = None
+    """As for sbatch."""
     hours: PositiveFloat = 24
     """Of one allocation. A job that reaches them checkpoints and is requeued."""
     cpus: PositiveInt | None = None
     """On each node."""
     memory: Bytes | None = None
+    """On each node."""
     options: dict[Word, bool | int | Annotated[str, Field(pattern=r"^[^\n\r]*$")]] = {}
     """Further options of sbatch, as in `{constraint: h100}`."""
 

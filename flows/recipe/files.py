@@ -22,6 +22,7 @@ class Releases(Settings):
     """Where to learn what `{latest}` stands for in a URL: the last, in natural order, of the names found."""
 
     url: str = Field(repr=False)
+    """The page that names the releases."""
     pattern: re.Pattern[str]
     """Its one group is a release's name."""
 
@@ -36,12 +37,15 @@ class Files(Layout):
     """Two plain-text files of a pair are its sides. Any other list is read in order."""
 
     path: Strings = ()
+    """A file, folder or glob, or a list. Two plain-text files of bitext are its sides, and two globs pair up."""
     url: Strings = Field((), repr=False)
+    """The same, to download. `${NAME}` stands for an environment variable."""
     checksum: Annotated[tuple[Checksum, ...], BeforeValidator(as_list)] = ()
     """MD5, SHA-1 or SHA-256, one for each URL."""
     index: str | None = Field(None, repr=False)
     """The URL of a document that names the files for a `url` with `*` in it."""
     releases: Releases | None = None
+    """For a `url` with `{latest}` in it."""
     max_files: PositiveInt | None = None
     """Of those that a glob matches, only the first."""
     size: Bytes | None = None
@@ -93,7 +97,9 @@ class Credited(Settings):
     public: bool = False
     """Whether reports may quote it. `use` sets it, unless the recipe gives files of its own."""
     licence: str | None = None
+    """For `paradise plan` and the cards."""
     citation: str | None = None
+    """For the cards."""
     note: str | None = None
     """Shown by `paradise plan`."""
 

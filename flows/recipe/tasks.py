@@ -26,7 +26,7 @@ class ReferenceFile(SplitFiles):
     """One more translation of a test set. By default it is in the task's second language."""
 
 
-def _as_parts(value: Any) -> Any:
+def as_parts(value: Any) -> Any:
     """A split is an address, a list of addresses, a mapping, or a list of mappings."""
     parts = as_list(value or [])
     if parts and all(isinstance(address, str) for address in parts):
@@ -34,18 +34,23 @@ def _as_parts(value: Any) -> Any:
     return parts
 
 
-Parts = Annotated[tuple[SplitFiles, ...], BeforeValidator(_as_parts)]
-References = Annotated[
-    tuple[ReferenceFile, ...],
-    BeforeValidator(lambda value: [part for one in as_list(value or []) for part in _as_parts(one)]),
-]
+def as_references(value: Any) -> Any:
+    return [part for one in as_list(value or []) for part in as_parts(one)]
+
+
+Parts = Annotated[tuple[SplitFiles, ...], BeforeValidator(as_parts)]
+References = Annotated[tuple[ReferenceFile, ...], BeforeValidator(as_references)]
 
 
 class Task(Credited):
     name: Name
+    """By default the entry that it uses."""
     kind: Literal["translation", "classification", "qa"] = "translation"
+    """What is fine-tuned and scored."""
     languages: Annotated[tuple[Language, ...], BeforeValidator(as_list), Field(min_length=1)]
+    """For translation two, in the order of the files or columns."""
     language: None = None
+    """For one language, in place of `languages`."""
     train: Parts = ()
     """With no training data, the pretrained model itself is scored."""
     train_on_sources: bool = False
@@ -53,8 +58,11 @@ class Task(Credited):
     trained_on: Name | None = None
     """Another task, whose models are scored on this one's test set."""
     valid: Parts = ()
+    """Chooses the weights that are kept. Without it, some training rows are held out."""
     test: Annotated[Parts, Field(min_length=1)]
+    """Files, a mapping of the keys for files, or a list of such mappings. So are `train` and `valid`."""
     references: References = ()
+    """Further translations of the test set, a file each, by default in the second language."""
     rows: dict[Literal["train", "valid", "test"], RowRange] = {}
     """A range for each split. A split's own mapping can hold `rows` too."""
     pretrain: bool = False

@@ -89,6 +89,7 @@ class Variant(Settings):
     sources: Strings = ("*",)
     """The names of the text sources to pretrain on. `*` stands for any characters."""
     without: Strings = ()
+    """Those to leave out."""
     checkpoint: str | None = None
     """A folder, or a Hugging Face name with an optional `@revision`, to start from."""
     normaliser: Literal[Normaliser, "none"] | None = optional()
@@ -98,8 +99,11 @@ class Variant(Settings):
     pretraining: Pretraining = Pretraining()
     """The keys that are given here, and under the next three, replace the recipe's."""
     finetuning: Finetuning = Finetuning()
+    """For translation tasks."""
     classification: Classification = Classification()
+    """For classification tasks."""
     answering: Answering = optional(Answering())
+    """For `qa` tasks."""
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:

@@ -17,17 +17,6 @@ def query(sql):
         return database.execute(sql).fetchall()
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """Run from a folder whose own `training` package must not shadow ours."""
-    folder = tmp_path_factory.mktemp("user")
-    (folder / "training").mkdir()
-    (folder / "training/__init__.py").write_text("raise ImportError")
-    done = paradise("run", "demo", "--home", "home", "--offline", "--json", cwd=folder)
-    assert "Traceback" not in done.stderr
-    return json.loads(done.stdout)
-
-
 def test_the_demo_clearly_beats_copying(demo):
     bleu = demo["scores"][0]
     assert (bleu["variant"], bleu["task"], bleu["subset"], bleu["seed"], bleu["metric"]) == (

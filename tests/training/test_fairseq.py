@@ -11,17 +11,15 @@ import pytest
 import sentencepiece
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
-from typer.testing import CliRunner
 
 from benchmarks.direct import run_recipe
 from benchmarks.fairseq import TAGS, fairseq, generated, in_fairseq
 from corpora.shards import read_tokens
 from evaluation.decoding import Translator
 from evaluation.settings import Decoding
-from flows.cli import app
 from storage.errors import UserError
 from storage.jobs import METRICS
-from tests.support import QUICK, Project, mono, needs_fairseq, paradise, rows
+from tests.support import QUICK, Project, command, mono, needs_fairseq, paradise, rows
 from training.batches.handover import hand_over
 from training.fairseq import environment
 from training.pretraining import load_data
@@ -32,10 +30,6 @@ OLD_PICKLES = {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
 SOURCES, TARGETS = [[0, 30, 41, 52, 33, 2, 20], [35, 2, 21]], [[0, 44, 45, 46, 2, 20], [10, 11, 2, 21]]
 BRIEFLY = ["--optimizer=adam", "--lr=1e-2", "--max-update=2", "--batch-size=8", "--cpu", "--num-workers=0"]
 BRIEFLY += ["--disable-validation", "--no-epoch-checkpoints"]
-
-
-def command(*arguments):
-    return json.loads(CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False).stdout)
 
 
 def assert_same_logits(folder, checkpoint, dictionary, added=(), variables=None):
@@ -174,11 +168,8 @@ def test_stock_fairseq_takes_our_model_and_gives_it_back(data, quick_demo, tmp_p
 
 
 @needs_fairseq
-def test_stock_fairseq_fine_tunes_and_generates_as_we_decode(data, demo_home, demo_data, tmp_path):
-    trained = run_recipe(
-        "demo", demo_home, "scores", assignments=[*QUICK, "finetuning.steps=150", "finetuning.validations=1"]
-    )
-    shape = command("export", "fairseq", trained["models"][1]["path"], tmp_path / "pre")["options"]
+def test_stock_fairseq_fine_tunes_and_generates_as_we_decode(data, demo, demo_data, tmp_path):
+    shape = command("export", "fairseq", demo["models"][1]["path"], tmp_path / "pre")["options"]
     task = [data / "tasks/toy/tagged", *TAGS, "--langs=en,hi,ru,zh", "--lang-pairs=ru-en"]
     start = [f"--finetune-from-model={tmp_path}/pre/model.pt", f"--save-dir={tmp_path}", "--dropout=0"]
     fairseq("fairseq-train", *task, *shape, *start, *BRIEFLY, "--lr=1e-4")
@@ -188,7 +179,7 @@ def test_stock_fairseq_fine_tunes_and_generates_as_we_decode(data, demo_home, de
     theirs = generated(fairseq("fairseq-generate", *task, *search, "--cpu", "--num-workers=0", "--max-len-b=40"))
     (test,) = (part for part in demo_data["tasks"] if (part["name"], part["split"]) == ("toy", "test"))
     ours = Translator(tmp_path / "ours", "ru", "en", Decoding(beam=1)).translate([row[0] for row in rows(test)])
-    assert np.mean([one == other for one, other in zip(ours, theirs, strict=True)]) > 0.95 and len(set(ours)) > 3
+    assert np.mean([one == other for one, other in zip(ours, theirs, strict=True)]) > 0.95 and len(set(ours)) > 150
 
 
 @pytest.fixture(scope="module")

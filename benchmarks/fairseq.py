@@ -4,10 +4,13 @@ It needs `paradise install fairseq`. fairseq tries several configurations each t
 """
 
 import json
+import os
 import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -37,13 +40,21 @@ BLOCK_TOKENS, BLOCKS, MICRO_BLOCKS = 512, 4096, 32
 COPIES = 8
 """Of 25 MB of web text."""
 PRECISIONS = {"fp32": [], "bf16": ["--bf16"], "pure bf16": ["--memory-efficient-bf16"]}
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
+"""As our training has glibc do."""
 TAGS = ["--task=translation_multi_simple_epoch", "--lang-tok-style=mbart", "--decoder-langtok"]
 TAGS += ["--lang-tok-replacing-bos-eos"]
 
 
 def fairseq(program: str, *arguments: Any, **variables: str) -> str:
     command = [environment.program(program), *map(str, arguments)]
-    done = subprocess.run(command, env=environment.variables() | variables, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command,
+        env=environment.variables() | KEEP_FREED_MEMORY | variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     if done.returncode:
         raise RuntimeError(f"{program} failed:\n{done.stderr[-3000:]}")
     return done.stdout + done.stderr * (program != "python")
@@ -167,15 +178,23 @@ def decoding(scratch: Path) -> dict[str, Any]:
     command = [scratch / "data/tasks/m30k/tagged", f"--path={scratch}/model/model.pt", *TAGS, "--langs=de,en"]
     command += ["--lang-pairs=de-en", "-s", "de", "-t", "en", f"--beam={DECODING.beam}", "--post-process=sentencepiece"]
     theirs, printed = {}, ""
-    for rows in (32, 128, 512):
-        printed = fairseq("fairseq-generate", *command, "--cpu", f"--batch-size={rows}")
-        theirs[f"{rows} sentences"] = float(re.findall(r"Translated .* in ([\d.]+)s", printed)[0])
+
+    def generate(rows: int, shards: int, shard: int) -> str:
+        share = [f"--batch-size={rows}", f"--num-shards={shards}", f"--shard-id={shard}"]
+        return fairseq("fairseq-generate", *command, "--cpu", *share, OMP_NUM_THREADS=str(cores() // shards))
+
+    for rows, shards in product((32, 128, 512), (1, cores())):
+        with ThreadPoolExecutor(shards) as pool:
+            printed = "".join(pool.map(partial(generate, rows, shards), range(shards)))
+        counted = re.findall(r"Translated .* in ([\d.]+)s", printed)
+        theirs[f"{rows} sentences, {shards} processes"] = max(map(float, counted))
     scores = {"ours": bleu(hypotheses, references, "en"), "fairseq": bleu(generated(printed), references, "en")}
     return {**side_by_side(ours, theirs, "seconds"), "bleu": {name: round(value, 2) for name, value in scores.items()}}
 
 
 def run() -> dict[str, Any]:
     environment.program("fairseq-train")
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
     WORK.mkdir(exist_ok=True)
     works = {
         "batches": batches,

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import ctranslate2
 
@@ -46,18 +47,15 @@ class Translator:
     def __init__(self, model: Path, source: str, target: str, decoding: Decoding, device: str = "auto") -> None:
         if not all((model / name).is_file() for name in _MODEL_FILES):
             raise UserError(f"{model} is not a model folder. Give one of the paths that `paradise run` lists.")
-        try:
-            config = json.loads((model / "config.json").read_bytes())
-        except ValueError:
-            raise UserError(f"{model / 'config.json'} is damaged. Copy the model again, or rerun its recipe.") from None
-        _check_direction(model, config, source, target)
+        _check_direction(model, config := _read_json(model / "config.json"), source, target)
+        generation = _read_json(model / "generation_config.json")
         self._decoding, self._growth = decoding, config.get("growth", {}).get(f"{source}-{target}", 1)
         self._tokenizer = open_tokenizer(model)
         self._start = ["<s>"] if config["starts_with_bos"] else []
         first, second = (config.get("language_tags", {}).get(code, tag_text(code)) for code in (source, target))
         self._end, self._prefix = ["</s>", first], [second, *self._start]
-        special = [token.content for token in self._tokenizer.get_added_tokens_decoder().values() if token.special]
-        self._banned = [[token] for token in special if token not in ("</s>", *self._start)]
+        suppressed = map(self._tokenizer.id_to_token, generation["suppress_tokens"])
+        self._banned = [[token] for token in suppressed if token not in self._start]
         with TemporaryDirectory() as scratch:
             folder = converted_folder(model)
             if not folder.is_dir():
@@ -98,6 +96,13 @@ def length_batches(lengths: Sequence[int], growth: int = 1) -> Iterator[tuple[li
         rows, size = list(group), max(BATCH_TOKENS >> bits, 1)
         for first in range(0, len(rows), size):
             yield rows[first : first + size], min(3 * growth * 2**bits + 10, MAX_TARGET_TOKENS)
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise UserError(f"{path} is damaged. Copy the model again, or rerun its recipe.") from None
 
 
 def _engine(folder: Path, device: str) -> ctranslate2.Translator:

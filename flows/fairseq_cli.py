@@ -1,11 +1,10 @@
 """The commands that install fairseq, and move data and models to and from it."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
@@ -47,6 +46,8 @@ def export(
             from training.fairseq.conversion import export_model
 
             result = export_model(Path(what), aside)
+        elif "/" in what and not what.endswith((".yaml", ".yml", ".json")):
+            raise UserError(f"{what} is not a model folder. Give one of the paths that `paradise run` lists.")
         else:
             from flows.snapshots import snapshot_id
             from storage.snapshots import load_snapshot
@@ -78,17 +79,15 @@ def import_checkpoint(
 
 @contextmanager
 def _filled(folder: Path) -> Iterator[Path]:
-    """The folder appears whole or not at all."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    """The files appear when all are whole. The folder itself stays, since it may be a mount or the working one."""
+    if (existed := folder.exists()) and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder} is already there. Name a new or empty folder.")
     (folder := folder.resolve()).parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(mkdtemp(".partial", f".{folder.name}.", folder.parent))
-    try:
-        (aside := scratch / "new").mkdir()
+    with TemporaryDirectory(".partial", f".{folder.name}.", folder if existed else folder.parent) as scratch:
+        (aside := Path(scratch) / "new").mkdir()
         yield aside
-        aside.replace(folder)
-    finally:
-        shutil.rmtree(scratch)
+        for path in list(aside.iterdir()) if existed else [aside]:
+            path.rename(folder / path.name if existed else folder)
 
 
 def _print(result: dict[str, Any]) -> None:

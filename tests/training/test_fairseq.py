@@ -82,6 +82,9 @@ def test_without_the_environment_the_error_gives_the_command(tmp_path, monkeypat
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(UserError, match=r"not empty|needs micromamba"):
         environment.install()
+    monkeypatch.setattr(environment, "_DEFAULT", tmp_path)
+    with pytest.raises(UserError, match=r"not empty|needs micromamba"):
+        environment.install()
     assert (tmp_path / "notes.txt").exists()
 
 
@@ -222,7 +225,11 @@ def test_a_checkpoint_made_by_fairseq_alone(tmp_path, text, kind, shape):
         assert tokenizer(line).input_ids == [*map(ids.get, model.encode(line, out_type=str)), 2]
     assert tokenizer.convert_tokens_to_ids(["[en_XX]", "<mask>"]) == [len(ids) + 4, len(ids) + 5]
     with pytest.raises(UserError, match="all its --langs"):
-        command("import", "fairseq", checkpoint, tmp_path / "other", "--langs", "en_XX,de_DE,fr_XX")
+        command("import", "fairseq", checkpoint, tmp_path / "other", "--langs", "de_DE,en_XX")
+    with pytest.raises(UserError, match="trained with --langs en_XX"):
+        command("import", "fairseq", checkpoint, tmp_path / "other", "--langs", "de_DE")
+    suppressed = json.loads((folder / "generation_config.json").read_text())["suppress_tokens"]
+    assert suppressed == [0, 1, 3, *range(len(ids) + 4, len(tokenizer))]
     assert not list(tmp_path.glob("*other*"))
     (tmp_path / "text").write_text("\n".join(lines))
     adopted = run_recipe(
@@ -232,6 +239,22 @@ def test_a_checkpoint_made_by_fairseq_alone(tmp_path, text, kind, shape):
         variants=["theirs"],
     )
     assert adopted["models"][0]["training"]["tag_ids"] == [len(ids) + 4]
+
+
+def test_import_follows_or_refuses_what_the_weights_do_not_show(quick_demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command("export", "fairseq", quick_demo["models"][0]["path"], ".")
+    stored = torch.load("model.pt")
+    shape = {key: value for key, value in stored["cfg"]["model"].items() if key != "no_scale_embedding"}
+
+    def imported(**changes):
+        torch.save({**stored, "cfg": None, "args": Namespace(**shape | changes)}, "model.pt")
+        return json.loads(Path(command("import", "fairseq", "model.pt", "new")["path"], "config.json").read_text())
+
+    for option, value in {"cross_self_attention": True, "decoder_normalize_before": False}.items():
+        with pytest.raises(UserError, match=option):
+            imported(**{option: value})
+    assert imported(arch="denoising_large")["scale_embedding"]
 
 
 class Trap:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from tokenizers import AddedToken
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
@@ -26,16 +27,21 @@ _AS_TRANSFORMER = {"_name": "transformer", "arch": "transformer"} | dict.fromkey
     ("layernorm_embedding", "encoder_learned_pos", "decoder_learned_pos", "share_all_embeddings"), True
 )
 """The same network. fairseq's class for BART can be built only from a pickled Namespace."""
+_MASKING_TASKS = ("denoising", "multilingual_denoising", "translation_from_pretrained_bart")
+"""These add `<mask>` to the dictionary, after the tags."""
 _UNUSED = re.compile(r".*\.version|classification_heads\..*|.*\.layers\.\d+\.[a-z0-9_]+_(weight|bias)")
 """The last are 0.12.2's spare copies."""
 
 
 def export_model(source: Path, folder: Path) -> dict[str, Any]:
     """The checkpoint holds only tensors and plain values, so that torch's safe loader takes it."""
-    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-    if not (hasattr(config, "starts_with_bos") and config.architectures[0].endswith("ConditionalGeneration")):
-        raise UserError(f"{source} is not a PARADISE model that is pretrained, or fine-tuned for translation.")
-    weights = {weight_name(name): weight.data for name, weight in load_model(source).named_parameters()}
+    try:
+        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+        if not (hasattr(config, "starts_with_bos") and config.architectures[0].endswith("ConditionalGeneration")):
+            raise UserError(f"{source} is not a PARADISE model that is pretrained, or fine-tuned for translation.")
+        weights = {weight_name(name): weight.data for name, weight in load_model(source).named_parameters()}
+    except (ValueError, SafetensorError) as error:
+        raise UserError(f"{source} is damaged, or is not a model folder ({str(error).splitlines()[0]}).") from None
     weights |= dict.fromkeys(EMBEDDINGS, weights[EMBEDDINGS[0]])
     weights |= {f"{side}.version": torch.tensor([3.0]) for side in SIDES}  # below 2, fairseq drops the final norms
     shape = architecture(config)
@@ -49,7 +55,8 @@ def export_model(source: Path, folder: Path) -> dict[str, Any]:
     }
     torch.save(checkpoint, folder / CHECKPOINT)
     write_vocabulary(source, folder)
-    return {"languages": config.languages, "options": as_options(shape)}
+    tags = getattr(config, "language_tags", {})
+    return {"languages": [tags.get(code, code).strip("[]") for code in config.languages], "options": as_options(shape)}
 
 
 def import_model(
@@ -59,15 +66,20 @@ def import_model(
     checkpoint = read_checkpoint(path)
     settings, own = settings_of(checkpoint), checkpoint.get("paradise", {})
     model = _model(path, checkpoint["model"], settings)
+    if settings.get("task") == "multilingual_denoising" and not settings.get("add_lang_token", True):
+        raise UserError(f"{path} is not an mBART: it was trained without --add-lang-token.")
     dictionary = dictionary or _only(path.parent, DICTIONARY, "--dictionary")
     symbols = read_dictionary(dictionary)
-    names = list(langs) or _listed(settings.get("langs"))
+    named = [tag.strip("[]") for tag in own["language_tags"].values()] if own else _listed(settings.get("langs"))
+    if (names := list(langs) or named) != named and (own or len(names) == len(named)):
+        raise UserError(f"{path} was trained with --langs {','.join(named)}. Leave the option out.")
     tags = own.get("language_tags") or _tags(names)
     if not tags:
         raise UserError(f"{path} does not name its languages. Give --langs as fairseq had it, such as en_XX,ro_RO.")
     special = list(dict.fromkeys([*map(tag_text, names if not own else []), *tags.values(), MASK_TEXT]))
     added = [symbol for symbol in special if symbol not in symbols]
-    if model.config.vocab_size not in (len(symbols) + len(added), len(symbols) + len(added) - (MASK_TEXT in added)):
+    is_mbarts = settings.get("task") in _MASKING_TASKS or settings.get("lang_tok_style") == "mbart"
+    if model.config.vocab_size != len(symbols) + len(added) - (MASK_TEXT in added and not is_mbarts):
         raise UserError(
             f"{path} has {model.config.vocab_size:,} embeddings, but {dictionary} with {len(tags)} languages and "
             f"{MASK_TEXT} makes {len(symbols) + len(added):,}. Give pretraining's --dictionary and all its --langs."
@@ -88,6 +100,10 @@ def import_model(
     only = getattr(model.config, "directions", [])
     ids = [tokenizer.token_to_id(tags[language]) for language in only[0].split("-")] if len(only) == 1 else None
     save_model(model, folder, folder, (ids[0], ids[1]) if ids else None)
+    model.generation_config.suppress_tokens = sorted(
+        {*model.generation_config.suppress_tokens, *range(known, len(rows))}
+    )
+    model.generation_config.save_pretrained(folder)  # until training tells them from `<unk>`
     return {"languages": list(tags), "parameters": model.num_parameters()}
 
 
@@ -129,7 +145,7 @@ def _model(path: Path, stored: Mapping[str, Tensor], settings: Mapping[str, Any]
             "vocab_size": len(shared),
             "d_model": shared.shape[1],
             "max_position_embeddings": len(weights["encoder.embed_positions.weight"]) - POSITION_OFFSET,
-            "scale_embedding": not settings.get("no_scale_embedding", not settings["arch"].startswith("mbart")),
+            "scale_embedding": not settings.get("no_scale_embedding", str(settings["arch"]).startswith("bart")),
             "activation_function": activation[settings.get("activation_fn", "gelu")],
         }
         for side in SIDES:
@@ -141,6 +157,12 @@ def _model(path: Path, stored: Mapping[str, Tensor], settings: Mapping[str, Any]
     if not all(torch.equal(weights.pop(name, shared), shared) for name in EMBEDDINGS[1:]):
         raise UserError(f"{path} is not an mBART: its embeddings are not shared.")
     kind = "mbart" if "encoder.layer_norm.weight" in weights else "bart"
+    for option, usual in {
+        "cross_self_attention": False,
+        **{f"{s}_normalize_before": kind == "mbart" for s in SIDES},
+    }.items():
+        if bool(settings.get(option, usual)) != usual:
+            raise UserError(f"{path} is not an mBART: transformers has no model with its {option}.")
     config = AutoConfig.for_model(kind, **keys, bos_token_id=BOS, pad_token_id=PAD, eos_token_id=EOS)
     model = AutoModelForSeq2SeqLM.from_config(config)
     wanted = {weight_name(name): weight for name, weight in model.named_parameters()}

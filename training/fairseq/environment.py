@@ -43,8 +43,8 @@ def install() -> Path:
         return folder
     if not (tool := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)):
         raise UserError("This needs micromamba, mamba or conda on the PATH. See https://mamba.readthedocs.io.")
-    if folder == _DEFAULT.resolve():
-        shutil.rmtree(folder, ignore_errors=True)  # what an interrupted attempt left
+    if folder == _DEFAULT.resolve() and (folder / "conda-meta").is_dir():
+        shutil.rmtree(folder)  # what an interrupted attempt left
     elif folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty, and does not hold fairseq 0.12.3. Set {VARIABLE} to a new folder.")
     description = Path(__file__).with_name("environment.yml")

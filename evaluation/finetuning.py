@@ -55,10 +55,8 @@ def finetune(
     pairs, held_out = streams(training, settings.alpha), streams(checking, 1)
     require_blocks(pairs, MAX_POSITIONS)
     size, checked = (sum(stream.size for stream in group) for group in (pairs, held_out))
-    tokens, preset = (
-        sum(len(part.target) for stream in pairs for part in stream.parts),
-        PRESETS[pretrained.facts["size"]],
-    )
+    tokens = sum(len(part.target) for stream in pairs for part in stream.parts)
+    preset = PRESETS[pretrained.facts["size"]]
     budget = preset.from_scratch(preset.finetuning) if settings.from_scratch else preset.finetuning
     schedule, model = Schedule.of(options, budget, size, tokens), load_model(pretrained.path)
     hardware, maker = Hardware.choose(runtime, model.config.d_model), BatchMaker(pairs, None, options.seed)

@@ -7,7 +7,7 @@ from rich.filesize import decimal
 
 from corpora.settings import CLEAN, OVERLAP, READ, READING, SPLIT, TOKENIZE, TOKENIZER
 from dictionaries.settings import LEXICON
-from flows.summary import Printer
+from flows.printer import Printer
 from storage.cleanup import delete, find_garbage
 from storage.workspace import Workspace
 from training.settings import COVERAGE

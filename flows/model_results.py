@@ -30,10 +30,8 @@ def model_result(recipe: Recipe, workspace: Workspace, graph: ModelGraph, result
         for trainer in recipe.tasks
         if trainer.name == (task.trained_on or task.name)
     }
-    paper, marked = (
-        Paper.load(recipe.report.published),
-        [name for name, v in recipe.all_variants.items() if not v.comparable],
-    )
+    paper = Paper.load(recipe.report.published)
+    marked = [name for name, v in recipe.all_variants.items() if not v.comparable]
     comparison = compare(scores, sizes, trained_in, paper, recipe.repeat_pretraining, marked)
     warnings = [*graph.warnings]
     for name, check in graph.checks.items():

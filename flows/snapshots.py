@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from corpora.shards import text_sources
+from flows.printer import Printer
 from flows.recipe.loading import load_recipe
-from flows.summary import Printer
 from storage.errors import UserError, suggest
 from storage.snapshots import CURRENT, Lineage, Snapshot, load_snapshot, recipes, snapshot_path
 from storage.workspace import Workspace

@@ -189,10 +189,8 @@ class _Builder:
         return found
 
     def _classifiers(self, pretrained: Model, seed: int | None) -> list[tuple[Task, Model, Direction | None]]:
-        tasks, models = (
-            [task for task in self.tasks.values() if task.kind == "classification"],
-            dict[str, list[Model]](),
-        )
+        tasks = [task for task in self.tasks.values() if task.kind == "classification"]
+        models = dict[str, list[Model]]()
         options = self.variant.tuning_over(self.recipe.classification, self.recipe.pretraining, seed)
         own_head = not self.generates
         for task in (task for task in tasks if self.splits[task.name]["train"]):

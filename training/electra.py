@@ -57,10 +57,8 @@ def pretrain(
     options, detection, pieces = settings.pretraining, settings.detection, tokenizer.facts["pieces"]
     size = choose_size(settings.model, sum(sum(one.facts["tokens"].values()) for one in corpus), ENCODER_PRESETS)
     preset, is_mlm = ENCODER_PRESETS[size], "mlm" in settings.objectives
-    shape, packing = (
-        EncoderShape.of(settings.model, preset),
-        Packing(work, options.block_tokens or preset.block_tokens, options.max_sentences),
-    )
+    shape = EncoderShape.of(settings.model, preset)
+    packing = Packing(work, options.block_tokens or preset.block_tokens, options.max_sentences)
     generator = shape.generator(detection)
     models = new_models(
         shape,

@@ -62,10 +62,8 @@ class Windows:
         asked = prepared(normaliser, [one.question.strip() for one in questions], keep_tags=True)
         ids, segments, layout = [], [], []
         for n, encoding in enumerate(tokenizer.encode_batch_fast(asked, add_special_tokens=False)):
-            question, (context, _) = (
-                encoding.ids[: min(settings.max_question, room // 2)],
-                contexts[questions[n].context],
-            )
+            question = encoding.ids[: min(settings.max_question, room // 2)]
+            (context, _) = contexts[questions[n].context]
             width = room - len(question)
             step = min(settings.stride, max(width - settings.max_answer, width // 2, 1))
             for first in range(0, max(len(context) - width, 0) + step, step):
@@ -74,10 +72,8 @@ class Windows:
                 ids.append(np.concatenate(pieces, dtype=np.int32, casting="unsafe"))
                 segments.append(np.repeat(frame.segments, frame.repeats(len(question), len(part))))
                 layout.append((n, sum(map(len, pieces[:3])), first, len(part)))
-        encoded, places = (
-            Encoded(Sequences.join(ids), Sequences.join(segments)),
-            [contexts[q.context][1] for q in questions],
-        )
+        encoded = Encoded(Sequences.join(ids), Sequences.join(segments))
+        places = [contexts[q.context][1] for q in questions]
         return cls(encoded, *np.array(layout).T, places)  # type: ignore[call-arg]
 
     def labels(self, questions: Sequence[Question]) -> tuple[Index, Index]:

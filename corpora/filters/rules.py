@@ -48,13 +48,11 @@ def _measure(text: Text, own: Verdicts) -> NDArray[np.float64]:
             digits += size * (what == DIGIT)
             letters += size * (what >= LETTER)
             native += size * (what >= LETTER and own[point(code)])
-        found[0, row], found[1, row], found[2, row], found[3, row], found[4, row] = (
-            length,
-            visible,
-            digits,
-            letters,
-            native,
-        )
+        found[0, row] = length
+        found[1, row] = visible
+        found[2, row] = digits
+        found[3, row] = letters
+        found[4, row] = native
     return found / LATIN_WIDTH
 
 

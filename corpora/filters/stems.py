@@ -40,10 +40,8 @@ def spelling(stem: np.uint64) -> np.uint64:
 def stems(text: Text, entries: bool) -> Stems:
     """With `entries`, each row is a dictionary's word, and gives just one stem: that of its longest word."""
     codes, offsets = text
-    found, ends = (
-        np.empty((len(offsets) if entries else 5 * len(codes)) + 1, np.uint64),
-        np.zeros(len(offsets), np.int64),
-    )
+    found = np.empty((len(offsets) if entries else 5 * len(codes)) + 1, np.uint64)
+    ends = np.zeros(len(offsets), np.int64)
     size = 0
     for row in range(len(offsets) - 1):
         end, particles, longest = offsets[row + 1], 0, 0

@@ -57,6 +57,8 @@ def _models(result: Result) -> Iterator[Section]:
     ]
     filled = [key for key in (rows[0] if rows else ()) if any(row[key] is not None for row in rows)]
     yield Section("Scores", rows=[{key: row[key] for key in filled} for row in rows])
+    rows = [{"model": system(model, result["models"]), "folder": model["path"]} for model in result.get("models", [])]
+    yield Section("Models", "`paradise translate`, `paradise answer` and transformers take these folders.", rows)
     for model in result.get("models", []):
         note, chart = training_note(model["training"]) or "", loss_curves(Path(model["path"]) / METRICS)
         yield Section(f"Loss of {system(model, result['models'])}", note[:1].upper() + note[1:], chart=chart)

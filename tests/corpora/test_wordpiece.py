@@ -15,10 +15,8 @@ ENCODER = {"method": "araelectra", "filters": "none", "validation": {"share": 0}
 
 
 def with_vocabulary(project, content, lines=LINES):
-    sources, file = (
-        [mono(project.write("a.txt", [*lines, "The cat" + " the dog" * 40]))],
-        project.write("v.txt", content),
-    )
+    sources = [mono(project.write("a.txt", [*lines, "The cat" + " the dog" * 40]))]
+    file = project.write("v.txt", content)
     return project.prepare(sources, "snapshot", tokenizer={"vocabulary": file}, **ENCODER)
 
 

@@ -299,11 +299,9 @@ def test_keys_that_would_do_nothing_are_refused(recipe, setting, message):
 @pytest.mark.hub
 @needs_shared
 def test_a_published_model_scores_as_in_plain_transformers(tmp_path):
-    name, project, path = (
-        "distilbert/distilbert-base-cased-distilled-squad",
-        Project(tmp_path),
-        "qa/xquad/xquad.en.json.xz",
-    )
+    name = "distilbert/distilbert-base-cased-distilled-squad"
+    project = Project(tmp_path)
+    path = "qa/xquad/xquad.en.json.xz"
     task = {"name": "xquad", "kind": "qa", "language": "en", "test": DATA / path}
     keys = {
         "method": "araelectra",

@@ -37,10 +37,8 @@ def test_each_tag_gives_its_own_language(overfitted, target):
 
 
 def test_plain_transformers_translates_as_we_do(overfitted):
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(overfitted[1]),
-        AutoModelForSeq2SeqLM.from_pretrained(overfitted[1]),
-    )
+    tokenizer = AutoTokenizer.from_pretrained(overfitted[1])
+    model = AutoModelForSeq2SeqLM.from_pretrained(overfitted[1])
     generated = model.generate(**tokenizer(WORDS["en"], padding=True, return_tensors="pt"))
     ours = Translator(overfitted[1], "en", "de", Decoding(beam=1)).translate(WORDS["en"])
     assert tokenizer.batch_decode(generated, skip_special_tokens=True) == ours == WORDS["de"]

@@ -41,10 +41,8 @@ def test_a_paged_listing_is_followed_in_natural_order_and_then_kept(project):
 
 def test_a_mirror_folder_is_listed_unless_it_holds_the_index(project):
     project.write("mirror/data.example/d/a.txt", ["first"])
-    source, options = (
-        remote("https://data.example/d/*.txt"),
-        {"mirror": str(project.folder / "mirror"), "offline": True},
-    )
+    source = remote("https://data.example/d/*.txt")
+    options = {"mirror": str(project.folder / "mirror"), "offline": True}
     assert rows(project.one(source, options=options)) == ["first"]
     project.write("mirror/data.example/d.map", ["https://data.example/d/a.txt", "https://data.example/d/b.txt"])
     with pytest.raises(UserError, match=r"d/b\.txt is in neither"):

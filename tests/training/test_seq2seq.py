@@ -40,10 +40,8 @@ def compare_with_transformers(hardware, smoothing=0.2, longest=20, micro_tokens=
     plain.backward()
     expected = {name: weight.grad.clone() for name, weight in model.named_parameters()}
 
-    settings, tolerance = (
-        Optimisation(dropout=0, attention_dropout=0, label_smoothing=smoothing),
-        TOLERANCES[hardware.dtype],
-    )
+    settings = Optimisation(dropout=0, attention_dropout=0, label_smoothing=smoothing)
+    tolerance = TOLERANCES[hardware.dtype]
     objective = Seq2Seq(model, GivenRows(*sides), 6, settings, hardware, longest)
     scale = Optimiser(model, settings, hardware).loss_scale()
     found = summarise(Passes(objective, micro_tokens).run(0, lambda: scale), objective.names)

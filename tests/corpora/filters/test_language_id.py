@@ -60,10 +60,8 @@ def test_a_source_mostly_in_another_language_is_an_error(project, source, found)
 
 
 def test_one_quotation_does_not_condemn_a_document():
-    own, quoted = (
-        "The weather was very nice today, so we went out. " * 40,
-        "Il fait très beau aujourd'hui, donc nous sortons. " * 8,
-    )
+    own = "The weather was very nice today, so we went out. " * 40
+    quoted = "Il fait très beau aujourd'hui, donc nous sortons. " * 8
     doubts, _ = LanguageCheck(File(LID, "", ""), LanguageId(), "en").doubts(pl.Series([own + quoted + own, quoted * 5]))
     assert list(doubts > 0.8) == [False, True]
 

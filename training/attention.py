@@ -16,8 +16,8 @@ from training.batches.blocks import Index
 from training.batches.maker import Sequences
 from training.dropout import dropped_product
 
-GROUP_SCORES = {"cpu": 2**15, "cuda": 2**24}
-"""The most scores for each head in a group. On a CPU they then stay in the cache."""
+GROUP_SCORES = {"cpu": 2**18, "cuda": 2**24}
+"""The most scores for each head in a group. Fewer would not repay the kernels that a CPU compiles for each shape."""
 
 
 class Group(NamedTuple):

@@ -21,7 +21,7 @@ from training.settings import Runtime
 from training.team import Team
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-MICRO_BATCH_TOKENS = {"cpu": 1_536, "cuda": 65_536}
+MICRO_BATCH_TOKENS = {"cpu": 2_048, "cuda": 65_536}
 """Beyond these, a larger micro-batch is no faster."""
 MEMORY_SHARE = 0.8
 COMPILED_WIDTH = 512

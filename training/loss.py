@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from training.bfloats import bfloat_slopes
 from training.hardware import Hardware
 from training.layers import compiled
 
@@ -35,6 +36,8 @@ def cross_entropy(
     """
     learning, dtype, most = hidden.requires_grad, hardware.dtype, chunk_rows(len(weight), hardware.device.type)
     slopes = compiled(_fused_slopes) if hardware.compiled else _slopes
+    if dtype == torch.bfloat16 and hardware.device.type == "cpu":
+        slopes = bfloat_slopes
     chunks, losses, gradients = -(-len(labels) // most), [], []
     with torch.no_grad():
         matrix = weight.to(dtype)
@@ -50,7 +53,9 @@ def cross_entropy(
                 if dtype == weight.dtype:
                     weight.grad.addmm_(slope.T, chunk)
                 else:
-                    weight.grad += slope.T @ chunk
+                    rows = WIDENED_LOGITS[chunk.device.type] // chunk.shape[1]
+                    for gradient, part in zip(weight.grad.split(rows), slope.T.split(rows), strict=True):
+                        gradient += part @ chunk
                 if bias is not None and bias.grad is not None:
                     bias.grad += slope.sum(0)
             del logits, slope

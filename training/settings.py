@@ -236,7 +236,7 @@ class Runtime(Settings):
     compile: Literal["auto"] | bool = "auto"
     """`auto` compiles from Ampere on, for a width of 512 or more, if a trial works."""
     micro_batch_tokens: PositiveInt | None = None
-    """By default as many as fit, up to 65,536 on a GPU and 1,536 on a CPU."""
+    """By default as many as fit, up to 65,536 on a GPU and 2,048 on a CPU."""
     gpus: Annotated[int, Field(ge=1, le=64)] = 1
     """On each node. With `device: cpu`, processes."""
     nodes: PositiveInt = 1

@@ -186,8 +186,8 @@ def test_running_out_of_memory_shrinks_the_micro_batch_and_repeats_the_step(tmp_
 def test_the_micro_batch_fits_the_free_memory(monkeypatch):
     monkeypatch.setattr(hardware, "free_memory", lambda: 10**9)
     assert [CPU.fitting_tokens(lambda tokens, size=size: tokens * size + 3e8) for size in (10**3, 10**6, 10**10)] == [
-        1536,
-        384,
+        2048,
+        256,
         1,
     ]
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from corpora.ledger import Ledger
-from corpora.readers.frames import REASON
+from corpora.readers.frames import REASON, first_reason
 from corpora.readers.rows import names, read_rows
 from corpora.reasons import CAUSES
 from corpora.settings import LABEL, SplitSettings, row_columns
@@ -21,7 +21,7 @@ def store_split(folder: Path, settings: SplitSettings, parts: Sequence[Sequence[
     ledger, writer = Ledger(), ArrowWriter(folder / "0", sides)
     for frame in read_rows(parts, settings.layout, settings.kind, settings.languages):
         if settings.labels:
-            frame = _name_labels(frame, settings.labels)
+            frame = _name_labels(frame, sides, settings.labels)
         malformed = frame[REASON].is_in(list(CAUSES)).fill_null(False).arg_true()
         if settings.held_out and len(malformed):
             row = (settings.layout.rows or (0,))[0] + ledger.read + malformed[0] + 1
@@ -39,8 +39,10 @@ def store_split(folder: Path, settings: SplitSettings, parts: Sequence[Sequence[
     return {"sources": [{**facts, "shards": writer.close()}]}
 
 
-def _name_labels(frame: pl.DataFrame, labels: tuple[str, ...]) -> pl.DataFrame:
+def _name_labels(frame: pl.DataFrame, sides: list[str], labels: tuple[str, ...]) -> pl.DataFrame:
     """A file may give each label by name, or by its number in `labels`."""
     spellings = {str(n): label for n, label in enumerate(labels)} | {label: label for label in labels}
     named = pl.col(LABEL).str.strip_chars().replace_strict(spellings, default=None)
-    return frame.with_columns(named, pl.col(REASON).fill_null(pl.when(named.is_null()).then(pl.lit("bad_label"))))
+    blank = pl.all_horizontal(pl.col(sides).str.strip_chars() == "")
+    reason = first_reason({"empty": blank, "bad_label": named.is_null()})
+    return frame.with_columns(named, pl.col(REASON).fill_null(reason))

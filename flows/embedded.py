@@ -22,7 +22,7 @@ from flows.processes import stop
 from flows.servers import bypass_proxy, local_database, running_server
 from storage.addresses import redact
 from storage.errors import UserError
-from storage.machine import stop_with_parent
+from storage.machine import collect_rarely, stop_with_parent
 
 START_SECONDS = 180
 RECORD_SECONDS = 30
@@ -129,6 +129,7 @@ def _wait_until_recorded(tasks: int, started: datetime) -> None:
 
 def main(descriptor: str, parent: str) -> None:
     stop_with_parent(int(parent))
+    collect_rarely()
     import uvicorn
     from prefect.server.api.server import create_app
 

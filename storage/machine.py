@@ -1,6 +1,8 @@
 """This process on its machine: the cores, memory and disk that it may use, and how long it may live."""
 
+import atexit
 import ctypes
+import gc
 import os
 import shutil
 import signal
@@ -48,6 +50,15 @@ def can_fork() -> bool:
         ctypes.CDLL("libcuda.so.1")
         return False
     return sys.platform == "linux"
+
+
+def collect_rarely() -> None:
+    """Python's collector would spend a third of start-up and exit on walking the libraries' objects again and again.
+
+    Not for a process that trains, where garbage can hold tensors.
+    """
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def stop_with_parent(parent: int, number: int = signal.SIGTERM) -> None:

@@ -3,6 +3,7 @@
 It reads the path of a job's file as a line of JSON, and writes the job's exit status as a line.
 """
 
+import gc
 import json
 import os
 import signal
@@ -24,8 +25,11 @@ def main(parent: str) -> None:
         with job.log.open("ab") as log:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(log.fileno(), stream.fileno())
+        gc.disable()  # what loading makes is never garbage
         with suppress(Exception):  # the job fails in the same way, and says so
             job.function()
+        gc.freeze()
+        gc.enable()
         child = get_context("fork").Process(target=jobs.main, args=(path, str(os.getpid())))
         child.start()
         signal.signal(signal.SIGTERM, lambda *_, child=child: _stop(child))

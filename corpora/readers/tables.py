@@ -1,4 +1,4 @@
-"""Rows of columns: TSV, in which quotes mean nothing, CSV, in which they do, and word lists."""
+"""Rows of columns: TSV, CSV and word lists."""
 
 import csv
 import io
@@ -13,11 +13,26 @@ from corpora.readers.lines import MAX_ROW_BYTES, chunks, lines
 from storage.errors import UserError
 
 _LINE, _CELLS = pl.col("line"), pl.col("cells")
+_QUOTED = '^"([^"]|"")*"$'
 REGULAR_SHARE = 0.9
 
 
 def read_tsv(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
-    return _pick_columns((batch.str.split("\t") for batch in lines(stream, reading.name)), reading)
+    return _pick_columns(_unquoted(batch.str.split("\t") for batch in lines(stream, reading.name)), reading)
+
+
+def _unquoted(batches: Iterator[pl.Series]) -> Iterator[pl.Series]:
+    """In TSV, quotes are text, unless a spreadsheet has put them round cells. The first quotes show which."""
+    quoted, cell = None, pl.element()
+    inner = cell.str.slice(1).str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    for batch in batches:
+        if quoted is None:
+            cells = batch.explode(empty_as_null=False).drop_nulls()
+            if len(marked := cells.filter(cells.str.contains('"', literal=True))):
+                wrapped = marked.filter(marked.str.contains(_QUOTED))
+                is_telling = wrapped.str.contains('.""|"".').any() or len(wrapped) == (cells != "").sum()
+                quoted = is_telling and len(wrapped) >= REGULAR_SHARE * len(marked)
+        yield batch.list.eval(pl.when(cell.str.contains(_QUOTED)).then(inner).otherwise(cell)) if quoted else batch
 
 
 def read_pairs(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:

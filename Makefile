@@ -16,8 +16,9 @@ fairseq: install
 demo: install
 	$(BIN)/paradise run demo
 
+# Two files at a time, so each with one of torch's threads.
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
 
 # As root, in namespaces where the services see only loopback and their own processes.
 test-services: install

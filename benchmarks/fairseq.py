@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import torch
 
 from benchmarks import training
 from benchmarks.decoding import DECODING, small_model, test_set, timed
@@ -31,7 +32,7 @@ from training.batches.micro import micro_pairs, padded, shifted
 from training.fairseq import environment
 from training.fairseq.datasets import export_snapshot
 from training.fairseq.layout import architecture, as_options
-from training.hardware import CACHED_KERNELS
+from training.hardware import CACHED_KERNELS, best_precision
 from training.pretraining import load_data
 from training.settings import PretrainSettings
 from training.streams import Packing
@@ -158,7 +159,7 @@ def train(scratch: Path, name: str) -> dict[str, Any]:
         rates = (tokens[1:] / np.diff(ends))[training.WARM_STEPS - 1 :]
         theirs[precision, micro_blocks, default_cache] = float(np.median(rates))
 
-    for precision in PRECISIONS:
+    for precision in ["bf16", "pure bf16"] if best_precision(torch.device("cpu")) == "bf16" else ["fp32"]:
         measure(precision, case.peer_blocks[-1])
     for micro_blocks in case.peer_blocks[:-1]:
         measure(max(theirs, key=theirs.__getitem__)[0], micro_blocks)

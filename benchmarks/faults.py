@@ -24,7 +24,6 @@ import psutil
 from benchmarks.direct import run_recipe
 from benchmarks.setup import TINY
 from storage.digests import digest_file
-from storage.errors import UserError
 from storage.workspace import MANIFEST
 
 SETTINGS = [*TINY, "training.checkpoint_steps=2", "finetuning.validations=1", "training.device=cpu"]
@@ -89,8 +88,8 @@ class Trial:
         shutil.copytree(home, copy := self.folder / "copy", symlinks=True)
         try:
             found = essence(run_recipe("demo", copy, "scores", assignments=SETTINGS))
-        except UserError as error:
-            return [f"after {fault}, the rerun stopped: {error}"]
+        except Exception as error:
+            return [f"after {fault}, the rerun stopped: {error!r}"]
         finally:
             shutil.rmtree(copy)
         return [f"after {fault}, the rerun gave another result"] * (found != self.expected)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from storage.digests import digest_value
 from storage.errors import UserError
 
 FORMAT_VERSION = 1
@@ -35,8 +36,10 @@ def written_aside(path: Path) -> Iterator[Path]:
 
 
 def write_manifest(path: Path, content: Mapping[str, Any]) -> None:
+    plain = json.loads(json.dumps(dict(content)))
+    record = {"format_version": FORMAT_VERSION, "checksum": digest_value(plain), **plain}
     with written_aside(path) as aside:
-        aside.write_text(json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1), encoding="utf-8")
+        aside.write_text(json.dumps(record, indent=1), encoding="utf-8")
 
 
 def read_manifest(path: Path) -> dict[str, Any] | None:
@@ -51,4 +54,4 @@ def read_manifest(path: Path) -> dict[str, Any] | None:
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade paradise-flows."
         )
-    return dict(content)
+    return dict(content) if content.pop("checksum", None) in (None, digest_value(content)) else None

@@ -30,8 +30,8 @@ def blocks(language):
 
 
 def as_editors_read(text):
-    """In YAML 1.2, 3e-4 is a number."""
-    return yaml.safe_load(re.sub(r"(?<=[ \[])(\d)e-", r"\1.0e-", text))
+    """In YAML 1.2, 3e-4 is a number and a date is text."""
+    return json.loads(json.dumps(yaml.safe_load(re.sub(r"(?<=[ \[])(\d)e-", r"\1.0e-", text)), default=str))
 
 
 def test_generated_pages_are_current():

@@ -31,7 +31,7 @@ def test_a_full_disk_and_a_read_only_workspace_are_named(trial):
 
 def test_damaged_outputs_are_built_again(trial):
     targets = [
-        path for path in trial.targets() if path.parts[-3] in ("tokenize", "snapshots") or path.name == "current.json"
+        path for path in trial.targets() if path.parts[-3] in ("tokenize", "snapshots") or path.name == "rows.json"
     ]
     assert len(targets) >= 3
     assert [wrong for path in targets for wrong in trial.damage(path, "corrupted")] == []

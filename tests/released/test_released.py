@@ -15,9 +15,9 @@ from tests.support import command, rows
 from training.loop import Trainer
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=["0.1.0", *(f"format-{n}" for n in range(1, FORMAT_VERSION + 1))])
 def stored(request, tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.tar.xz"), tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).with_name(f"{request.param}.tar.xz"), tmp_path, filter="data")
     return tmp_path, tmp_path / "home", json.loads((tmp_path / "expected.json").read_bytes())
 
 

@@ -15,9 +15,10 @@ from evaluation.answer_scores import matches, score_answers
 from evaluation.resampling import store_scores
 from evaluation.settings import MAX_VALIDATION_ROWS, VALIDATION_SHARE, AnswerSettings, SpanSettings
 from storage.errors import UserError
-from storage.jobs import EVENTS, METRICS
+from storage.jobs import METRICS
 from storage.manifests import read_manifest, write_manifest
 from storage.steps import Output
+from storage.workspace import EVENTS
 from training.answerers import Answerer
 from training.classifying import Classifying
 from training.hardware import Hardware

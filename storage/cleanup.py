@@ -11,7 +11,7 @@ from filelock import Timeout
 from storage.claims import claimed_outputs, runs
 from storage.errors import UserError
 from storage.manifests import read_manifest
-from storage.snapshots import Lineage, changing, recipe_folder, recipes, snapshot_path
+from storage.snapshots import MEND_RECORD, Lineage, changing, damaged_records, recipes, snapshot_path
 from storage.steps import leaves
 from storage.workspace import Workspace
 
@@ -28,12 +28,10 @@ class Garbage:
 def find_garbage(workspace: Workspace, keep: int, data_stages: Sequence[str]) -> list[Garbage]:
     """`keep` is the number of each recipe's newest snapshots. Outputs of other stages, such as models, always stay."""
     home, needed, kept = workspace.home, set[str](), set[str]()
+    for record in damaged_records(workspace):
+        raise UserError(f"{record} is damaged, so what to keep is unknown. {MEND_RECORD}")
     for recipe in recipes(workspace):
-        lineage, record = Lineage.of(workspace, recipe), recipe_folder(workspace, recipe) / "current.json"
-        if record.exists() and not lineage.snapshot:
-            raise UserError(
-                f"{record} is damaged, so what to keep is unknown. Run `paradise prepare` for {recipe} first."
-            )
+        lineage = Lineage.of(workspace, recipe)
         kept |= {*list(lineage.history)[-keep:], str(lineage.snapshot)}
         for run, started in runs(workspace, recipe):
             if run.has_progress(workspace) or not (run.finished or _is_old(started)):

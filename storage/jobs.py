@@ -21,9 +21,9 @@ from storage.errors import UserError
 from storage.machine import stop_with_parent
 from storage.manifests import read_manifest, write_manifest
 from storage.steps import Output, Step
-from storage.workspace import Workspace
+from storage.workspace import EVENTS, Workspace
 
-METRICS, EVENTS = "metrics.jsonl", "events.out.tfevents.0"
+METRICS = "metrics.jsonl"
 USER_ERROR_STATUS = 3
 """The exit status of a job whose last line of output is a message for the user."""
 
@@ -77,7 +77,7 @@ class Job:
                     shutil.copyfile(work / name, folder / name)
             return facts
 
-        return self.workspace.build(self.origin, make)
+        return self.workspace.build(self.origin, make, keep_damaged=True)
 
 
 @contextmanager

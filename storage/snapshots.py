@@ -1,6 +1,6 @@
 """Snapshots: immutable records that name everything a training run needs, and each recipe's line of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from storage.workspace import Workspace, open_output
 
 CURRENT = "current"
 """Stands for a recipe's current snapshot wherever an id does."""
+MEND_RECORD = "Run its recipe again. What is still damaged after that belongs to an earlier run: restore or delete it."
 _REBUILD = "Run `paradise prepare` with its recipe to build it again."
 
 
@@ -121,11 +122,15 @@ def load_snapshot(workspace: Workspace, snapshot_id: str) -> Snapshot:
     return found
 
 
-def newest_output(workspace: Workspace, recipe: str, name: str) -> Output | None:
-    """One output of the recipe's newest snapshot, whatever has become of the others."""
-    newest = next(reversed(Lineage.of(workspace, recipe).history), None)
-    manifest = newest and read_manifest(snapshot_path(workspace, newest))
-    return open_output(workspace.home / manifest["outputs"][name]) if manifest else None
+def first_folder(workspace: Workspace, snapshot_ids: Iterable[str], name: str) -> Path | None:
+    """Where one output is, by the first of these snapshots whose record can be read."""
+    manifests = (read_manifest(snapshot_path(workspace, snapshot_id)) for snapshot_id in snapshot_ids)
+    return next((workspace.home / manifest["outputs"][name] for manifest in manifests if manifest), None)
+
+
+def damaged_records(workspace: Workspace) -> list[Path]:
+    paths = [*workspace.home.glob("recipes/**/*.json"), *workspace.home.glob("snapshots/*.json")]
+    return sorted(path for path in paths if not path.name.startswith(".") and read_manifest(path) is None)
 
 
 def recipes(workspace: Workspace) -> list[str]:

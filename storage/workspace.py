@@ -19,6 +19,8 @@ from storage.manifests import read_manifest, sync, write_manifest
 from storage.steps import File, Output, Step, fingerprint
 
 MANIFEST = "manifest.json"
+EVENTS = "events.out.tfevents.0"
+"""For TensorBoard. A model is whole without them."""
 SETTLED_NS = 2_000_000_000
 """A file younger than this may change again without its coarse timestamp moving."""
 
@@ -58,7 +60,7 @@ class Workspace:
     def find(self, origin: Mapping[str, Any]) -> Output | None:
         return open_output(self.output_folder(origin))
 
-    def build(self, origin: Mapping[str, Any], make: Maker) -> Output:
+    def build(self, origin: Mapping[str, Any], make: Maker, *, keep_damaged: bool = False) -> Output:
         """The output with this origin, made first unless it exists. Of two callers, one makes it and one waits."""
         work, final = self.work_folder(origin), self.output_folder(origin)
         with self.lock(work.name):
@@ -69,7 +71,10 @@ class Workspace:
             aside.mkdir(parents=True)
             try:
                 _seal(aside, origin, make(aside, work))
-                shutil.rmtree(final, ignore_errors=True)  # a damaged copy
+                if keep_damaged and final.exists():
+                    (self.home / "damaged").mkdir(exist_ok=True)
+                    final.rename(self.home / "damaged" / f"{work.name}-{time.time_ns()}")
+                shutil.rmtree(final, ignore_errors=True)
                 final.parent.mkdir(parents=True, exist_ok=True)
                 aside.rename(final)
             finally:
@@ -130,13 +135,15 @@ def _damaged(folder: Path, manifest: Mapping[str, Any], *, thorough: bool) -> li
     checked, started, found, read = (folder / MANIFEST).stat().st_mtime_ns, time.time_ns(), [], False
     for name, listed in manifest["files"].items():
         if not (path := folder / name).is_file() or (status := path.stat()).st_size != listed["bytes"]:
-            found.append(path)
+            found += [path] * (name != EVENTS)
         elif thorough or status.st_mtime_ns > checked:
             read = True
             found += [path] * (digest_file(path) != listed["digest"])
-    if read:
-        with suppress(OSError):  # in a workspace that cannot be written, they are read each time
-            os.utime(folder / MANIFEST, ns=(started, 0 if found else started - SETTLED_NS))
+    with suppress(OSError):  # in a workspace that cannot be written, they are read each time
+        for path in filter(Path.exists, found if thorough else ()):
+            os.utime(path)  # so that the next run reads it too
+        if read and not found:
+            os.utime(folder / MANIFEST, ns=(started, started - SETTLED_NS))
     return found
 
 

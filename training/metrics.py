@@ -12,8 +12,9 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 from torch import Tensor
 
-from storage.jobs import EVENTS, METRICS
+from storage.jobs import METRICS
 from storage.manifests import written_aside
+from storage.workspace import EVENTS
 
 _UNPLOTTED = ("step", "steps", "place", "time", "tokens")
 

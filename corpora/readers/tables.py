@@ -14,6 +14,8 @@ from storage.errors import UserError
 
 _LINE, _CELLS = pl.col("line"), pl.col("cells")
 _QUOTED = '^"([^"]|"")*"$'
+_NUMBER_OR_BLANK = r"^[-+.,\deE]*$"
+_FAULTY = "(faulty quotes)"
 REGULAR_SHARE = 0.9
 
 
@@ -28,11 +30,16 @@ def _unquoted(batches: Iterator[pl.Series]) -> Iterator[pl.Series]:
     for batch in batches:
         if quoted is None:
             cells = batch.explode(empty_as_null=False).drop_nulls()
+            cells = cells.filter(~cells.str.contains(_NUMBER_OR_BLANK) & (cells.str.count_matches('"') % 2 == 0))
             if len(marked := cells.filter(cells.str.contains('"', literal=True))):
                 wrapped = marked.filter(marked.str.contains(_QUOTED))
-                is_telling = wrapped.str.contains('.""|"".').any() or len(wrapped) == (cells != "").sum()
+                is_telling = wrapped.str.contains('.""|"".').any() or len(wrapped) == len(cells)
                 quoted = is_telling and len(wrapped) >= REGULAR_SHARE * len(marked)
-        yield batch.list.eval(pl.when(cell.str.contains(_QUOTED)).then(inner).otherwise(cell)) if quoted else batch
+        if quoted:  # a cell that a line break or tab has cut makes its row a faulty one, which is counted
+            is_cut = _CELLS.list.eval(cell.str.count_matches('"') % 2 == 1).list.any()
+            bare = _CELLS.list.eval(pl.when(cell.str.contains(_QUOTED)).then(inner).otherwise(cell))
+            batch = batch.to_frame("cells").select(pl.when(is_cut).then(pl.lit([_FAULTY])).otherwise(bare)).to_series()
+        yield batch
 
 
 def read_pairs(stream: IO[bytes], reading: Reading) -> Iterator[pl.DataFrame]:
@@ -90,7 +97,7 @@ def _csv_rows(stream: IO[bytes], reading: Reading) -> Iterator[list[str] | None]
                 raise UserError(
                     f"The row at line {start} of {reading.name} is not CSV ({error}). Close its quotes."
                 ) from None
-            yield ["(faulty quotes)"]
+            yield [_FAULTY]
 
 
 def _as_lists(rows: list[list[str] | None]) -> pl.Series:

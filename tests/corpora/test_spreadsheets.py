@@ -25,3 +25,13 @@ def test_rows_of_bare_separators_are_no_examples(project):
     task["test"] = {**test, "field": ["text", "label"]}
     (split,) = project.prepare([mono(project.write("de.txt", ["Ein Satz steht hier."]), "de")], tasks=[task])["tasks"]
     assert rows(split) == [("Gut.", "pos"), ("Mies.", "neg")]
+
+
+def test_bare_numbers_and_cut_cells_do_not_hide_the_quoting(project):
+    cut = ("A first line\nand a second.", "Eine erste Zeile\nund eine zweite.")
+    plain = [(f"Sentence {n}.", f"Satz {n}.") for n in range(200)]
+    csv.writer(saved := io.StringIO(), delimiter="\t", quoting=csv.QUOTE_NONNUMERIC).writerows(
+        (*pair, 0.5) for pair in [cut, *plain]
+    )
+    source = project.one(bitext(project.write("pairs.tsv", saved.getvalue()), columns=[0, 1]), filters="none")
+    assert (sorted(rows(source)), source["dropped"]) == (sorted(plain), {"bad_columns": 3})

@@ -9,7 +9,9 @@ import pytest
 from benchmarks.direct import run_recipe
 from evaluation.decoding import Translator
 from evaluation.settings import Decoding
+from storage.errors import UserError
 from storage.manifests import FORMAT_VERSION
+from storage.workspace import EVENTS
 from tests.released.write import UNFINISHED, output_of
 from tests.support import command, rows
 from training.loop import Trainer
@@ -43,3 +45,29 @@ def test_an_unfinished_run_goes_on_from_its_checkpoint(stored, monkeypatch):
     result = run_recipe(folder / "translator.yaml", home, "scores", assignments=UNFINISHED)
     assert result["snapshot"] == expected["translator"]["snapshot"]
     assert taken == [2, 3, 4, 5, 0, 1]
+
+
+def test_damage_costs_no_tokenizer_corpus_or_model(stored):
+    folder, home, expected = stored
+    recipe, first = folder / "translator.yaml", expected["translator"]
+    with (folder / "en.txt").open("a") as file:
+        file.write("A wholly new sentence, with zebras and a xylophone.\n")
+    grown = run_recipe(recipe, home, "snapshot")
+    for record in (home / "snapshots" / f"{grown['snapshot']}.json", home / "recipes/translator/current.json"):
+        record.write_text("{")
+        assert command("verify", "--home", home, status=1)["damaged"] == [str(record)]
+        with pytest.raises(UserError, match="what to keep is unknown"):
+            command("gc", "--yes", "--home", home)
+        assert run_recipe(recipe, home, "snapshot")["snapshot"] == grown["snapshot"]
+
+    *_, model = (home / name for name in first["models"])
+    (model / EVENTS).unlink()
+    assert command("verify", model)["damaged"] == []
+    (model / "config.json").write_text("mine")
+    run_recipe(recipe, home, "scores", snapshot=first["snapshot"])
+    assert [path.read_text() for path in home.glob("damaged/*/config.json")] == ["mine"]
+
+    Path(grown["tokenizer"]["model"]).unlink()
+    with pytest.raises(UserError, match="--new-tokenizer"):
+        run_recipe(recipe, home, "snapshot")
+    assert run_recipe(recipe, home, "snapshot", new_tokenizer=True)["snapshot"] != grown["snapshot"]

@@ -133,8 +133,8 @@ def batches(scratch: Path) -> dict[str, Any]:
     return side_by_side(ours, theirs, "target tokens for each CPU second")
 
 
-def train(scratch: Path, name: str) -> dict[str, Any]:
-    """The model, batches and optimiser of `python -m benchmarks training`."""
+def train(scratch: Path, name: str = "transformers") -> dict[str, Any]:
+    """`name` is a case of `python -m benchmarks training`, whose model, batches and optimiser it takes."""
     case, settings = training.CASES["cpu"][name], training.SETTINGS
     batch = case.maker().batch(0, (training.WARM_STEPS + case.steps) * case.blocks)
     sides = {"source": batch.source, "target": batch.target}
@@ -200,8 +200,7 @@ def run() -> dict[str, Any]:
     works = {
         "batches": batches,
         "binarize": binarize,
-        "training": lambda scratch: train(scratch, "transformers"),
-        "training_paper": lambda scratch: train(scratch, "transformers_paper"),
+        "training": train,
         "decoding": decoding,
     }
     cases = {}

@@ -13,8 +13,9 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple
@@ -185,15 +186,19 @@ def run() -> dict[str, Any]:
         trial, rows = Trial(Path(scratch)), KILLS // KILLS_IN_A_ROW
         kills, stops, shares = trial.moments(KILLS, seed=1), trial.moments(4, seed=2), (0.1, 0.4, 0.7, 1.0)
         damages = [(path, how) for path in trial.targets() for how in ("corrupted", "deleted")]
-        found = {
-            "sigkill": (KILLS, [w for n in range(rows) for w in trial.signals(kills[n::rows], signal.SIGKILL)]),
-            "ctrl_c": (len(stops), trial.signals(stops, signal.SIGINT)),
-            "full_disk": (len(shares), [wrong for share in shares for wrong in trial.full_disk(share)]),
-            "read_only": (1, trial.read_only()),
-            "damaged_file": (len(damages), [wrong for damage in damages for wrong in trial.damage(*damage)]),
+        trials: dict[str, tuple[int, Iterable[list[str]]]] = {
+            "read_only": (1, [trial.read_only()]),
+            "full_disk": (len(shares), map(trial.full_disk, shares)),
+            "ctrl_c": (len(stops), map(trial.signals, [stops], [signal.SIGINT])),
+            "damaged_file": (len(damages), starmap(trial.damage, damages)),
+            "sigkill": (KILLS, (trial.signals(kills[n::rows], signal.SIGKILL) for n in range(rows))),
         }
+        found = {}
+        for name, (count, results) in trials.items():
+            found[name] = {"injected": count, "wrong": list(chain.from_iterable(results))}
+            print(name, found[name], file=sys.stderr)
     return {
-        "faults": {name: {"injected": count, "wrong": wrong} for name, (count, wrong) in found.items()},
+        "faults": found,
         "killed_in": dict(Counter(moment.work.partition("-")[0] for moment in kills)),
         "messages": trial.messages,
     }

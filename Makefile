@@ -16,9 +16,9 @@ fairseq: install
 demo: install
 	$(BIN)/paradise run demo
 
-# Two files at a time, so each with one of torch's threads.
+# Two files at a time, so each with one of torch's threads. Their many processes start sooner with bytecode.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup $(TESTS)
 
 # As root, in namespaces where the services see only loopback and their own processes.
 test-services: install
@@ -40,5 +40,5 @@ lint: install
 BENCHMARKS ?= $(shell $(BIN)/python -c 'from benchmarks.__main__ import NAMES; print(*NAMES)')
 
 bench: fairseq
-	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks $$name --record || exit; done
+	for name in $(BENCHMARKS); do PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks $$name --record || exit; done
 	$(BIN)/python -m benchmarks.page

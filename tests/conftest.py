@@ -14,6 +14,14 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests go to one worker, and so do the files that need the whole demo, which is then trained once."""
+    for item in items:
+        shares = item.path.stem in ("test_pipeline", "test_fairseq", "test_docs")
+        item.add_marker(pytest.mark.xdist_group("demo" if shares else f"{item.path.parent.name}-{item.path.stem}"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_homes(tmp_path_factory):
     """No test touches the user's workspace, Prefect home or server."""

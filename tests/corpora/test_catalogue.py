@@ -74,6 +74,7 @@ def test_the_catalogues_checksums_are_enforced(project, mirror):
         project.prepare([{"use": "unpc", "languages": ["en", "ar"]}], options=mirror)
 
 
+@pytest.mark.services
 def test_the_larger_paper_recipe_downloads_and_then_prepares_offline_elsewhere(project):
     recipe = extend(project, "paradise++")
     with serving(answer) as (url, _):

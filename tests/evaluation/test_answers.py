@@ -256,13 +256,13 @@ def test_a_task_that_the_vocabulary_cannot_read_is_refused(demo, project):
 
 def test_a_test_set_with_blanked_answers_gets_predictions_but_no_score(demo, project):
     asked = {"id": 1, "question": "من", "answers": [{"text": "", "answer_start": 0}]}
-    path = project.write("blank.json", json.dumps({"data": [{"paragraphs": [{"context": "تو", "qas": [asked]}]}]}))
+    path = project.write("blank.json", json.dumps({"data": [{"paragraphs": [{"context": "و", "qas": [asked]}]}]}))
     task = {"name": "blank", "kind": "qa", "language": "ar", "trained_on": "toy", "test": path}
     options = {"assignments": [*QUICK, f"tasks+=[{json.dumps(task)}]"], "snapshot": demo["snapshot"]}
     result = run_recipe("demo-araelectra", Path(demo["home"]), "scores", **options)
     (warning,) = result["warnings"]
     assert {score["task"] for score in result["scores"]} == {"toy"}
-    assert json.loads(Path(warning.partition("no answers. The model's are in ")[2][:-1]).read_bytes()) == {"1": "تو"}
+    assert json.loads(Path(warning.partition("no answers. The model's are in ")[2][:-1]).read_bytes()) == {"1": "و"}
 
 
 def test_the_papers_recipe_knows_its_rivals_and_its_cost(tmp_path):

@@ -63,7 +63,9 @@ def test_a_second_run_computes_nothing_even_after_a_move(demo, tmp_path):
     again = json.loads(
         paradise("run", "demo", "--home", moved, "--set", "training.checkpoint_steps=7", "--json").stdout
     )
-    assert again == {**json.loads(json.dumps(demo).replace(demo["home"], str(moved))), "computed": [], "changed": False}
+    expected = json.loads(json.dumps(demo).replace(demo["home"], str(moved)))
+    assert again == {**expected, "computed": [], "changed": False, "report": again["report"]}
+    assert again["models"][1]["path"] in Path(again["report"]).read_text()
 
 
 def test_a_fine_tuning_setting_reruns_only_fine_tuning_and_evaluation(demo):

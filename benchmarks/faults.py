@@ -189,7 +189,7 @@ def run() -> dict[str, Any]:
         trials: dict[str, tuple[int, Iterable[list[str]]]] = {
             "read_only": (1, [trial.read_only()]),
             "full_disk": (len(shares), map(trial.full_disk, shares)),
-            "ctrl_c": (len(stops), map(trial.signals, [stops], [signal.SIGINT])),
+            "ctrl_c": (len(stops), starmap(trial.signals, [(stops, signal.SIGINT)])),
             "damaged_file": (len(damages), starmap(trial.damage, damages)),
             "sigkill": (KILLS, (trial.signals(kills[n::rows], signal.SIGKILL) for n in range(rows))),
         }

@@ -6,7 +6,7 @@ out, and no more, so it shows nothing of the builds before it.
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,9 +21,6 @@ Keys = NDArray[np.uint64]
 """For each row, the top half of its order hash, and 64 more bits that change with its text."""
 Mask = NDArray[np.bool_]
 MOSTLY = 0.9
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Notes(NamedTuple):
@@ -88,7 +85,7 @@ def recall(memo: Memo | None, keys: Keys, work_out: Callable[[Mask], NDArray[Any
     return Notes(keys, values, int(known.sum()))
 
 
-def spread_if_heavy(
+def spread_if_heavy[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], is_light: Callable[[Result], bool]
 ) -> Iterator[Result]:
     """`ordered_map` from the first heavy result on. Rows cost more to send between processes than to look up."""

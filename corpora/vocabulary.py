@@ -44,7 +44,7 @@ class Vocabulary:
     languages: tuple[str, ...]
 
     @classmethod
-    def of(cls, tokenizer: Output) -> "Vocabulary":
+    def of(cls, tokenizer: Output) -> Vocabulary:
         facts, languages = tokenizer.facts, tuple(tokenizer.facts["settings"]["languages"])
         if "tag_ids" in facts:
             return _Published(facts["pieces"], languages, tuple(facts["tag_ids"]), facts["mask_id"])

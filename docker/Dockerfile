@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f docker/Dockerfile --target cpu .   (or cuda, or fairseq)
 ARG UNDER_FAIRSEQ=cpu
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/opt/constraints.txt \
     DO_NOT_TRACK=1 PREFECT_SERVER_ANALYTICS_ENABLED=false PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT=false \
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false PARADISE_HOME=/workspace

@@ -23,7 +23,7 @@ class Paper:
     systems: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, name: str | None) -> "Paper":
+    def load(cls, name: str | None) -> Paper:
         return (
             cls(**yaml.safe_load((resources.files(__package__) / f"data/{name}.yaml").read_bytes())) if name else cls()
         )

@@ -19,12 +19,12 @@ class Estimate:
     """Of the test rows, averaged over the seeds."""
 
     @classmethod
-    def of(cls, scores: Sequence[Any]) -> "Estimate":
+    def of(cls, scores: Sequence[Any]) -> Estimate:
         """From one system's score for each seed."""
         return cls(np.array([s["value"] for s in scores]), np.mean([s["resamples"] for s in scores], axis=0))
 
     @classmethod
-    def weighted(cls, terms: Iterable[tuple[float, "Estimate"]]) -> "Estimate":
+    def weighted(cls, terms: Iterable[tuple[float, Estimate]]) -> Estimate:
         """A term with one seed counts alike for every seed of the others."""
         by_seed: Any = 0
         resamples: Any = 0

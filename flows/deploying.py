@@ -63,7 +63,7 @@ class Choices:
     home: str | None
 
     @classmethod
-    def checked(cls, refresh: str | None, cron: str | None, train: bool | None, home: str | None) -> "Choices":
+    def checked(cls, refresh: str | None, cron: str | None, train: bool | None, home: str | None) -> Choices:
         if refresh:
             load_recipe(refresh)
             refresh = str(path.resolve()) if (path := Path(refresh).expanduser()).is_file() else refresh

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 from storage.addresses import file_name, host, is_http, is_url, mirror_path, redact, without_login
@@ -25,7 +25,6 @@ _WEB_PAGE = re.compile(
     re.I | re.S,
 )
 
-Answer = TypeVar("Answer")
 OnProgress = Callable[[int, int | None], None]
 """Told the bytes so far and the total, if that is known."""
 
@@ -145,7 +144,7 @@ class Downloader:
 
         return self._routed(url, lambda at: marks(at, probe(at, self.stop)) if is_http(at) else object_marks(at), False)
 
-    def _routed(self, url: str, ask: Callable[[str], Answer], mirror_only: bool) -> Answer:
+    def _routed[Answer](self, url: str, ask: Callable[[str], Answer], mirror_only: bool) -> Answer:
         """From the mirror, else from the address."""
         if (copy := self.mirror_path(url)) and copy.is_file():
             return ask(copy.resolve().as_posix())

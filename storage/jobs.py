@@ -37,12 +37,12 @@ class Job:
     arguments: dict[str, Any]
 
     @classmethod
-    def of(cls, workspace: Workspace, step: Step) -> "Job":
+    def of(cls, workspace: Workspace, step: Step) -> Job:
         arguments = to_jsonable_python({"settings": step.settings, **step.inputs, **step.context})
         return cls(workspace, step.label, step.stage.function, step.origin(), arguments)
 
     @classmethod
-    def read(cls, path: Path) -> "Job":
+    def read(cls, path: Path) -> Job:
         job = read_manifest(path)
         assert job, f"{path} is not a job file"
         return cls(Workspace(Path(job["home"])), job["label"], job["function"], job["origin"], job["arguments"])

@@ -104,7 +104,7 @@ def _read_index(
         try:
             text = part.read_text(encoding="utf-8")
             found |= _releases(listing.release, text) if listing.release else _matching(listing, _parse(url, text))
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise UserError(
                 f"{redact(url)} is not the list of files that it should be. Open it in a browser."
             ) from None

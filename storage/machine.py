@@ -20,7 +20,7 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 def cores() -> int:
     """The cores that this process is allowed, which under Slurm or `taskset` are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def free_memory() -> int:

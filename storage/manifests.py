@@ -47,7 +47,7 @@ def read_manifest(path: Path) -> dict[str, Any] | None:
     try:
         content = json.loads(path.read_bytes())
         version = int(content.pop("format_version"))
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError):
+    except FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError:
         return None
     if version > FORMAT_VERSION:
         raise UserError(

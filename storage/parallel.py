@@ -12,12 +12,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Semaphore
-from typing import Any, TypeVar
+from typing import Any
 
 from storage.machine import cores, stop_with_parent
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 ALONE_SECONDS = 1.0
 """A step works alone for this long first, since a helper takes about a second to start."""
@@ -49,7 +46,7 @@ def work_alone() -> None:
 
 
 def end_pool(pool: ProcessPoolExecutor) -> None:
-    """Without waiting for work in progress."""
+    """Unlike the pool's own `terminate_workers`, it returns only once no worker can write any more."""
     for process in list((pool._processes or {}).values()):
         process.terminate()
     pool.shutdown(cancel_futures=True)
@@ -71,7 +68,7 @@ def one_core() -> Iterator[bool]:
             _free_cores.release()
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ordered_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, with few items in flight. The function, the items and the results must be picklable."""
     pending: deque[Future[Path]] = deque()
     started, pool, helpers = time.monotonic(), None, 1

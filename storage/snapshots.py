@@ -45,7 +45,7 @@ class Lineage:
     """When each became the newest, with the newest last."""
 
     @classmethod
-    def of(cls, workspace: Workspace, recipe: str) -> "Lineage":
+    def of(cls, workspace: Workspace, recipe: str) -> Lineage:
         lineage = cls(**read_manifest(recipe_folder(workspace, recipe) / "current.json") or {})
         if lineage.snapshot:
             lineage.history.setdefault(lineage.snapshot, "")

@@ -33,7 +33,7 @@ class Workspace:
     home: Path
 
     @classmethod
-    def at(cls, home: str | Path | None = None) -> "Workspace":
+    def at(cls, home: str | Path | None = None) -> Workspace:
         return cls(Path(home or os.environ.get("PARADISE_HOME") or "~/paradise").expanduser().resolve())
 
     def lock(self, name: str) -> FileLock:

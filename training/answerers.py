@@ -35,7 +35,7 @@ class Answerer:
     spans: Spans
 
     @classmethod
-    def load(cls, folder: Path, spans: Spans | None = None, new_head: bool = False) -> "Answerer":
+    def load(cls, folder: Path, spans: Spans | None = None, new_head: bool = False) -> Answerer:
         """By default with the windows that it was fine-tuned on."""
         for name in (name for name in ("config.json", TOKENIZER_JSON) if not (folder / name).is_file()):
             raise UserError(f"{folder} has no {name}. Give a model folder that `paradise run` lists.")

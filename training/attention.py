@@ -30,7 +30,7 @@ class Group(NamedTuple):
     """[rows, 1, 1, longest]: minus infinity at the padding."""
 
     @classmethod
-    def of(cls, offsets: Index) -> "Group":
+    def of(cls, offsets: Index) -> Group:
         lengths = np.diff(offsets)[:, None]
         slots = np.arange(lengths.max())
         real = slots < lengths
@@ -61,7 +61,7 @@ class Packed(NamedTuple):
     """Empty for FlashAttention."""
 
     @classmethod
-    def of(cls, sequences: Sequences, cuts: list[int]) -> "Packed":
+    def of(cls, sequences: Sequences, cuts: list[int]) -> Packed:
         """`cuts` are the rows at which groups start and end."""
         offsets, lengths = sequences.offsets, np.diff(sequences.offsets)
         positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)

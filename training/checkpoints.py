@@ -44,7 +44,7 @@ class Checkpoints:
                     tensors, notes = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
                 if notes["digest"] == _digest(tensors, notes["progress"]):
                     return tensors, json.loads(notes["progress"])
-            except (SafetensorError, KeyError, TypeError, ValueError):
+            except SafetensorError, KeyError, TypeError, ValueError:
                 pass
             print(f"{path} is damaged, so an earlier checkpoint is used.", file=sys.stderr)
         return None

@@ -43,7 +43,7 @@ class Classifier:
     normaliser: str | None = None
 
     @classmethod
-    def new(cls, folder: Path, head: Head, labels: Sequence[str], seed: int) -> "Classifier":
+    def new(cls, folder: Path, head: Head, labels: Sequence[str], seed: int) -> Classifier:
         torch.manual_seed(seed)
         names = {"id2label": dict(enumerate(labels)), "label2id": {label: n for n, label in enumerate(labels)}}
         classifier = cls._open(folder, **names, ignore_mismatched_sizes=True)
@@ -53,14 +53,14 @@ class Classifier:
         return classifier
 
     @classmethod
-    def load(cls, folder: Path) -> "Classifier":
+    def load(cls, folder: Path) -> Classifier:
         classifier = cls._open(folder)
         if (folder / HEAD_FILE).exists():
             classifier._renew_head().load_state_dict(load_file(folder / HEAD_FILE))
         return classifier
 
     @classmethod
-    def _open(cls, folder: Path, **options: Any) -> "Classifier":
+    def _open(cls, folder: Path, **options: Any) -> Classifier:
         model = AutoModelForSequenceClassification.from_pretrained(folder, **SAFELY, **options)
         classifier = cls(model, open_tokenizer(folder), normaliser_of(folder))
         if classifier.is_packed:

@@ -74,7 +74,7 @@ class Detecting:
         logits = 8 * min(chunk_rows(masking.pieces, device), masking.ratio * micro_tokens)
         return micro_tokens * shape.layers * values + masking.pieces * (logits + 4 * shape.width) + 2 * shape.weights(0)
 
-    def held_out(self, maker: ExampleMaker, blocks: int) -> "Detecting":
+    def held_out(self, maker: ExampleMaker, blocks: int) -> Detecting:
         """The same loss on other data, without dropout. Its step 0 is the first `blocks` blocks."""
         plain, eager = Optimisation(dropout=0, attention_dropout=0), replace(self.hardware, compiled=False)
         return replace(self, maker=maker, blocks_per_step=blocks, settings=plain, hardware=eager)

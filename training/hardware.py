@@ -44,7 +44,7 @@ class Hardware:
     team: Team = field(default_factory=Team)
 
     @classmethod
-    def choose(cls, runtime: Runtime, width: int) -> "Hardware":
+    def choose(cls, runtime: Runtime, width: int) -> Hardware:
         team, device, modern = Team.current(), torch.device("cpu"), False
         os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")  # no two micro-batches are alike
         if uses_gpu(runtime):
@@ -61,7 +61,7 @@ class Hardware:
         return cls(device, dtype, compiled, modern and dtype != torch.float32, device.type == "cuda", team)
 
     @classmethod
-    def exact(cls, runtime: Runtime) -> "Hardware":
+    def exact(cls, runtime: Runtime) -> Hardware:
         """In full precision on any device, so that a prediction does not depend on the machine."""
         return cls.choose(runtime.model_copy(update={"precision": "fp32", "compile": False}), 0)
 

@@ -53,7 +53,7 @@ class MetricsLog:
         for values in kept:
             self._plot(values)
 
-    def __enter__(self) -> "MetricsLog":
+    def __enter__(self) -> MetricsLog:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -54,7 +54,7 @@ class Seq2Seq:
         logits = 8 * min(chunk_rows(size, device), micro_tokens)
         return micro_tokens * (values + shape.layers * 40 * shape.width) + size * (logits + 4 * shape.width)
 
-    def held_out(self, maker: BatchMaker, blocks: int) -> "Seq2Seq":
+    def held_out(self, maker: BatchMaker, blocks: int) -> Seq2Seq:
         """The same loss on other data, without dropout or smoothing. Its step 0 is the first `blocks` blocks."""
         plain = Optimisation(dropout=0, attention_dropout=0, label_smoothing=0)
         eager = replace(self.hardware, compiled=False)

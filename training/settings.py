@@ -260,8 +260,8 @@ class Runtime(Settings):
             raise ValueError("the fairseq engine trains in bf16 or fp32. Leave `precision` out.")
         return self
 
-    def on_one_node(self) -> "Runtime":
+    def on_one_node(self) -> Runtime:
         return self.model_copy(update={"nodes": 1, "node": 0})
 
-    def on_one_device(self) -> "Runtime":
+    def on_one_device(self) -> Runtime:
         return self.on_one_node().model_copy(update={"gpus": 1})

@@ -101,11 +101,11 @@ class EncoderShape(Shape):
     def flops_per_token(self, vocabulary: int, block_tokens: int) -> int:
         return 6 * self.weights(vocabulary) + 12 * self.layers * self.width * block_tokens
 
-    def generator(self, detection: Detection) -> "EncoderShape":
+    def generator(self, detection: Detection) -> EncoderShape:
         third = 16 * max(round(self.width / 48), 1)
         return self.of(detection.generator, replace(ENCODER_PRESETS["base"], layers=self.layers, width=third))
 
-    def pretraining_flops(self, generator: "EncoderShape | None", predicted: float, block_tokens: int) -> float:
+    def pretraining_flops(self, generator: EncoderShape | None, predicted: float, block_tokens: int) -> float:
         """For each token. `predicted` is the vocabulary's size times the share of tokens that are picked."""
         second = generator.flops_per_token(0, block_tokens) if generator else 0
         return self.flops_per_token(round(predicted), block_tokens) + second
@@ -119,7 +119,7 @@ class Schedule:
     warmup_steps: int
 
     @classmethod
-    def of(cls, settings: Optimisation, budget: Budget, blocks: int, tokens: int) -> "Schedule":
+    def of(cls, settings: Optimisation, budget: Budget, blocks: int, tokens: int) -> Schedule:
         """`blocks` and `tokens` measure one epoch."""
         per_step = settings.blocks_per_step or max(1, min(round(budget.tokens_per_step * blocks / tokens), blocks))
         steps = settings.steps or min(math.ceil(settings.max_epochs * blocks / per_step), budget.max_steps)

@@ -15,7 +15,7 @@ class Team:
     local_size: int = 1
 
     @classmethod
-    def current(cls) -> "Team":
+    def current(cls) -> Team:
         if not (distributed.is_available() and distributed.is_initialized()):
             return cls()
         return cls(*(int(os.environ[name]) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")))

@@ -22,7 +22,7 @@ class Question(NamedTuple):
     answers: Sequence[str] = ()
     starts: Sequence[int] = ()
 
-    def without_blanks(self) -> "Question":
+    def without_blanks(self) -> Question:
         """Some copies of test sets, such as XTREME's, have an empty text in place of each answer."""
         kept = [n for n, answer in enumerate(self.answers) if answer.strip()]
         return self._replace(answers=[self.answers[n] for n in kept], starts=[self.starts[n] for n in kept])
@@ -54,7 +54,7 @@ class Windows:
     """For each question, where its context's tokens lie in the original text."""
 
     @classmethod
-    def of(cls, questions: Sequence[Question], tokenizer: Any, normaliser: str | None, settings: Spans) -> "Windows":
+    def of(cls, questions: Sequence[Question], tokenizer: Any, normaliser: str | None, settings: Spans) -> Windows:
         """A question takes at most half of a window, and windows overlap by an answer's length if they can."""
         frame = _Frame.of(tokenizer)
         room = max(settings.max_tokens - frame.size, 2)
@@ -107,7 +107,7 @@ class _Frame(NamedTuple):
     """Of those tokens, with one for each text in its place."""
 
     @classmethod
-    def of(cls, tokenizer: Any) -> "_Frame":
+    def of(cls, tokenizer: Any) -> _Frame:
         pair = tokenizer.encode("a", "a")
         owners = pair.sequence_ids
         (a, b), (c, d) = ((owners.index(n), len(owners) - owners[::-1].index(n)) for n in (0, 1))

@@ -144,7 +144,7 @@ class PairScorer:
         doubts: Sequence[Floats],
         dictionary: Sequence[pl.Series],
         max_true_loss: float,
-    ) -> "PairScorer":
+    ) -> PairScorer:
         """The sample's sides, in random order; their doubts of language; and the dictionary's sides."""
         pairs, entries, directions = _Pairs(sample, doubts), [_entry_stems(side) for side in dictionary], []
         covered = True

@@ -32,7 +32,7 @@ class Text(NamedTuple):
     offsets: Offsets
 
     @classmethod
-    def of(cls, rows: pl.Series) -> "Text":
+    def of(cls, rows: pl.Series) -> Text:
         """Null counts as empty."""
         array = rows.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
         _, offsets, data = array.buffers()

@@ -34,7 +34,7 @@ Labels = NDArray[np.uint16]
 def load_model(file: File) -> Any:
     try:
         return fasttext.load_model(str(file.path))
-    except (ValueError, MemoryError):
+    except ValueError, MemoryError:
         raise DamagedFileError(
             f"{file.address} is not a fastText model. Check `filters.language_id.model`.", file.path
         ) from None

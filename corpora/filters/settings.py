@@ -107,7 +107,7 @@ class Filters(Settings):
     def _none_switches_all_off(cls, data: Any) -> Any:
         return dict.fromkeys(cls.model_fields, False) if data is not None and is_off(data) else data or {}
 
-    def without_paths(self) -> "Filters":
+    def without_paths(self) -> Filters:
         """As a stage gets them. The files are its inputs, so that only their content shapes its fingerprint."""
         return self.model_copy(
             update={

@@ -170,6 +170,6 @@ def _question(paragraph: Any, question: Any) -> tuple[Any, ...]:
         answers, starts = ([answer[key] for answer in question["answers"]] for key in ("text", "answer_start"))
         if all(type(text) is str for text in [paragraph["context"], question["question"], *answers]):
             return str(question["id"]), paragraph["context"], question["question"], answers, list(map(int, starts))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         pass
     return (None,) * len(QUESTION)

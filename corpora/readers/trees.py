@@ -26,7 +26,7 @@ def elements(stream: IO[bytes], name: str, tags: set[str]) -> Iterator[Element]:
     while piece := stream.read(_FEED_BYTES):
         try:
             parser.feed(piece)
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             raise UserError(f"{name} declares an encoding that cannot be read. Save it as UTF-8.") from None
         unfinished += len(piece)
         for event, element in parser.read_events():  # type: ignore[misc]

@@ -107,7 +107,7 @@ class Task(Credited):
         if self.valid[1:] or self.test[1:]:
             raise ValueError("`valid` and `test` are one set of files each. Add a task for another test set.")
 
-    def check_trainer(self, tasks: Mapping[str, "Task"]) -> None:
+    def check_trainer(self, tasks: Mapping[str, Task]) -> None:
         trained = [name for name, task in tasks.items() if task.is_trained and task.kind == self.kind]
         if self.trained_on not in trained:
             way_out = suggest(str(self.trained_on), trained) if trained else "Add one."
@@ -153,7 +153,7 @@ class Task(Credited):
         wanted = set(self.directions or ["both"])
         return [pair for pair in [(first, second), (second, first)] if wanted & {"-".join(pair), "both"}]
 
-    def pairs_with(self, trainer: "Task") -> list[tuple[str, str]]:
+    def pairs_with(self, trainer: Task) -> list[tuple[str, str]]:
         return [pair for pair in self.pairs() if pair in trainer.pairs()]
 
     def borrowed(self, sources: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:

@@ -2,7 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, model_validator
 
@@ -66,8 +66,6 @@ BUILT_IN_VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
 }
 """By method. The default variant has its method's name."""
 _BUDGET = {"steps", "blocks_per_step", "block_tokens", "max_sentences", "max_epochs", "hours"}
-
-Options = TypeVar("Options", bound=Optimisation)
 
 
 def over_built_in(method: str, name: str, keys: Any) -> Any:
@@ -143,7 +141,9 @@ class Variant(Settings):
         """The recipe's rate is meant for new weights, and would undo a checkpoint's."""
         return _over(recipe, {"learning_rate": None} if self.checkpoint else {}, self.pretraining, seed)
 
-    def tuning_over(self, recipe: Options, pretraining: Pretraining, seed: int | None) -> Options:
+    def tuning_over[Options: Optimisation](
+        self, recipe: Options, pretraining: Pretraining, seed: int | None
+    ) -> Options:
         """Random weights take pretraining's rate and more steps, or the baseline would be far from converged."""
         changes: dict[str, Any] = {}
         if self.is_random:
@@ -159,6 +159,8 @@ class Variant(Settings):
         return _over(recipe, changes, own, seed)
 
 
-def _over(recipe: Options, changes: dict[str, Any], own: Optimisation, seed: int | None) -> Options:
+def _over[Options: Optimisation](
+    recipe: Options, changes: dict[str, Any], own: Optimisation, seed: int | None
+) -> Options:
     keys = merged(recipe.model_dump() | changes, own.model_dump(exclude_unset=True))
     return type(recipe)(**keys | ({} if seed is None else {"seed": seed}))

@@ -33,7 +33,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         with torch.serialization.safe_globals([(Inert, name) for name in _names(path)]):
             checkpoint = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-    except (pickle.UnpicklingError, RuntimeError, ValueError, EOFError, LookupError, TypeError, struct.error):
+    except pickle.UnpicklingError, RuntimeError, ValueError, EOFError, LookupError, TypeError, struct.error:
         raise UserError(
             f"{path} is cut short, is not a checkpoint, or holds more than weights and settings. Nothing in it was run."
         ) from None

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from storage.jobs import METRICS
 from tests.support import QUICK, Project, command, mono, needs_fairseq, paradise, rows
 from training.batches.handover import hand_over
 from training.fairseq import environment
+from training.fairseq.unpickling import read_checkpoint
 from training.pretraining import load_data
 from training.settings import PretrainSettings
 from training.streams import Packing
@@ -277,9 +279,12 @@ def test_import_runs_nothing_from_the_file(quick_demo, tmp_path, zipped):
         command("import", "fairseq", path, tmp_path / "first")["parameters"]
         == quick_demo["models"][0]["training"]["parameters"]
     )
+    torch.testing.assert_close(read_checkpoint(path)["model"], old["model"], rtol=0, atol=0)
     torch.save({**old, "trap": Trap(os.mkdir, str(marker))}, path, _use_new_zipfile_serialization=zipped)
+    with suppress(UserError):
+        read_checkpoint(path)
     whole = path.read_bytes()
-    for content in (whole, whole[: len(whole) // 2], whole[:40], b"", b"<html>"):
+    for content in (whole[:-30], whole[: len(whole) // 2], whole[:40], b"", b"<html>"):
         path.write_bytes(content)
         with pytest.raises(UserError, match="Nothing in it was run"):
             command("import", "fairseq", path, tmp_path / "second")

@@ -1,22 +1,30 @@
 """Reading a fairseq checkpoint without running any of it.
 
-It is a pickle that names classes of argparse, OmegaConf and fairseq. torch's loader for weights builds an inert
-stand-in for each, and never imports a name from the file.
+It is a pickle that names classes of argparse, OmegaConf and fairseq. Each gets an inert stand-in, and no name from the
+file is ever imported. torch's loader for weights reads the zip format; the older one, which mBART has, is read here.
 """
 
 import pickle
-import pickletools
-import struct
 import zipfile
+from collections import OrderedDict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 
 from storage.errors import UserError
 
-_LEGACY_PICKLES = 4
-"""Before torch 1.6: a magic number, a version, the machine, and then the checkpoint."""
+_OLD_MAGIC = 0x1950A86A20F9469CFC6C
+_OLD_STORAGES = {
+    "Half": torch.float16,
+    "BFloat16": torch.bfloat16,
+    "Float": torch.float32,
+    "Double": torch.float64,
+    "Long": torch.int64,
+    "Int": torch.int32,
+    "Byte": torch.uint8,
+    "Bool": torch.bool,
+}
 
 
 class Inert:
@@ -31,9 +39,10 @@ class Inert:
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
-        with torch.serialization.safe_globals([(Inert, name) for name in _names(path)]):
-            checkpoint = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-    except pickle.UnpicklingError, RuntimeError, ValueError, EOFError, LookupError, TypeError, struct.error:
+        checkpoint = _read_zipped(path) if zipfile.is_zipfile(path) else _read_old(path)
+    except OSError:
+        raise
+    except Exception:  # a damaged pickle can raise anything
         raise UserError(
             f"{path} is cut short, is not a checkpoint, or holds more than weights and settings. Nothing in it was run."
         ) from None
@@ -42,13 +51,51 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-def _names(path: Path) -> set[str]:
-    if zipfile.is_zipfile(path):
-        return set(torch.serialization.get_unsafe_globals_in_checkpoint(path))
+def _read_zipped(path: Path) -> Any:
+    names = torch.serialization.get_unsafe_globals_in_checkpoint(path)
+    with torch.serialization.safe_globals([(Inert, name) for name in names]):
+        return torch.load(path, "cpu", weights_only=True, mmap=True)
+
+
+class _OldPickle(pickle.Unpickler):
+    """Its tensors are views of `storages`, whose bytes come later in the file."""
+
+    def __init__(self, file: BinaryIO, room: int = 0) -> None:
+        super().__init__(file)
+        self.storages: dict[str, torch.Tensor] = {}
+        self._room = room
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
+            return lambda storage, offset, size, stride, *_: torch.as_strided(storage, size, stride, offset)
+        if module == "torch" and name.endswith("Storage"):
+            return _OLD_STORAGES[name.removesuffix("Storage")]
+        return OrderedDict if (module, name) == ("collections", "OrderedDict") else type("Inert", (Inert,), {})
+
+    def persistent_load(self, description: Any) -> torch.Tensor:
+        _, dtype, key, _, count, view = description
+        if key not in self.storages:
+            self._room -= count * dtype.itemsize
+            if self._room < 0 or view:
+                raise EOFError
+            self.storages[key] = torch.zeros(count, dtype=dtype)
+        return self.storages[key]
+
+
+def _read_old(path: Path) -> Any:
+    """Five pickles: a magic number, a version, the machine, the checkpoint, and the order of the storages."""
     with path.open("rb") as file:
-        codes = (code for _ in range(_LEGACY_PICKLES) for code in pickletools.genops(file))
-        names = {str(name).replace(" ", ".") for code, name, _ in codes if code.name == "GLOBAL"}
-    return names | {name.replace("__builtin__.", "builtins.") for name in names} | {"builtins.int"}
+        magic, _, machine = (_OldPickle(file).load() for _ in range(3))
+        if magic != _OLD_MAGIC or not machine["little_endian"]:
+            raise ValueError
+        checkpoint = (main := _OldPickle(file, path.stat().st_size)).load()
+        for key in _OldPickle(file).load():
+            storage, count = main.storages.pop(key), int.from_bytes(file.read(8), "little")
+            if count != len(storage) or file.readinto(storage.view(torch.uint8).numpy().data) != storage.nbytes:
+                raise EOFError
+    if main.storages:
+        raise EOFError
+    return checkpoint
 
 
 def settings_of(checkpoint: dict[str, Any]) -> dict[str, Any]:

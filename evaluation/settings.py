@@ -11,12 +11,12 @@ from training.settings import Answering, Classification, Engine, Finetuning, Hea
 
 _TORCH = ("torch", "transformers")
 _SCORERS = ("sacrebleu", "sacremoses", "indic-nlp-library", "mecab-python3", "ipadic", "pythainlp")
-FINETUNE = Stage("finetune", 4, "evaluation.finetuning:finetune", (*_TORCH, "ctranslate2"), job=True)
+FINETUNE = Stage("finetune", 4, "evaluation.finetuning:finetune", (*_TORCH, "ctranslate2"), job=True, lasting=True)
 EVALUATE = Stage("evaluate", 2, "evaluation.translation:evaluate", ("ctranslate2", *_SCORERS), job=True)
 # The task heads' jobs go by the same names, and so by the same deployments.
-CLASSIFY = Stage("finetune", 1, "evaluation.classification:finetune_classifier", _TORCH, job=True)
+CLASSIFY = Stage("finetune", 1, "evaluation.classification:finetune_classifier", _TORCH, job=True, lasting=True)
 LABEL = Stage("evaluate", 1, "evaluation.classification:evaluate_classifier", _TORCH, job=True)
-FIND_SPANS = Stage("finetune", 1, "evaluation.answering:finetune_answerer", _TORCH, job=True)
+FIND_SPANS = Stage("finetune", 1, "evaluation.answering:finetune_answerer", _TORCH, job=True, lasting=True)
 ANSWER = Stage("evaluate", 1, "evaluation.answering:evaluate_answerer", _TORCH, job=True)
 
 VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.1, 2500

@@ -39,7 +39,7 @@ class Job:
     @classmethod
     def of(cls, workspace: Workspace, step: Step) -> Job:
         arguments = to_jsonable_python({"settings": step.settings, **step.inputs, **step.context})
-        return cls(workspace, step.label, step.stage.function, step.origin(), arguments)
+        return cls(workspace, step.label, step.stage.function, workspace.origin_of(step), arguments)
 
     @classmethod
     def read(cls, path: Path) -> Job:

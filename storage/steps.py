@@ -47,6 +47,8 @@ class Stage:
     """The distributions whose versions shape the output."""
     job: bool = False
     """A job runs as a child process, and also gets `work`: a folder that survives crashes."""
+    lasting: bool = False
+    """Whether what it made or began under other versions of its libraries still counts, as a model must."""
 
 
 @dataclass(frozen=True, eq=False)

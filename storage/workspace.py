@@ -57,6 +57,18 @@ class Workspace:
     def work_folder(self, origin: Mapping[str, Any]) -> Path:
         return self.home / "work" / f"{origin['stage']}-{fingerprint(origin)}"
 
+    def origin_of(self, step: Step) -> dict[str, Any]:
+        """A lasting step keeps the origin under which it was finished or begun, whatever is installed now."""
+        own = step.origin()
+        if not step.stage.lasting or self.output_folder(own).exists():
+            return own
+        name = step.stage.name
+        records = sorted([*self.home.glob(f"outputs/{name}/*/{MANIFEST}"), *self.home.glob(f"jobs/{name}-*.json")])
+        versions = [record.get("origin", {}).get("libraries") for record in filter(None, map(read_manifest, records))]
+        origins = [own, *({**own, "libraries": libraries} for libraries in versions)]
+        places = (self.output_folder, self.work_folder)
+        return next((origin for place in places for origin in origins if place(origin).exists()), own)
+
     def find(self, origin: Mapping[str, Any]) -> Output | None:
         return open_output(self.output_folder(origin))
 
@@ -88,7 +100,7 @@ class Workspace:
         """Apply a step's stage in this process."""
         function = pkgutil.resolve_name(step.stage.function)
         return self.build(
-            step.origin(), lambda folder, _: function(folder, step.settings, **step.inputs, **step.context)
+            self.origin_of(step), lambda folder, _: function(folder, step.settings, **step.inputs, **step.context)
         )
 
     def known_file(self, path: Path) -> File | None:

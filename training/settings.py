@@ -9,10 +9,10 @@ from corpora.settings import Normaliser, Sampling
 from storage.settings import Settings, Share, as_list, optional
 from storage.steps import Stage
 
-PRETRAIN = Stage("pretrain", 3, "training.pretraining:pretrain", ("torch", "transformers"), job=True)
-PRETRAIN_ENCODER = Stage("pretrain", 1, "training.electra:pretrain", ("torch", "transformers"), job=True)
+PRETRAIN = Stage("pretrain", 3, "training.pretraining:pretrain", ("torch", "transformers"), job=True, lasting=True)
+PRETRAIN_ENCODER = Stage("pretrain", 1, "training.electra:pretrain", ("torch", "transformers"), job=True, lasting=True)
 COVERAGE = Stage("coverage", 1, "training.previews:measure_coverage")
-ADOPT = Stage("adopt", 2, "training.published:adopt", ("torch", "transformers"))
+ADOPT = Stage("adopt", 2, "training.published:adopt", ("torch", "transformers"), lasting=True)
 
 Head = Literal["encoder-decoder", "encoder", "decoder"]
 Objective = Literal["mono", "dict", "bitext"]
@@ -234,9 +234,9 @@ class Runtime(Settings):
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """`auto` is bf16 where the hardware computes in it, and fp16 on older GPUs."""
     compile: Literal["auto"] | bool = "auto"
-    """`auto` compiles from Ampere on, for a width of 512 or more, if a trial works."""
+    """`auto` compiles from Ampere on, for a width of 256 or more, if a trial works. Layers also need FlashAttention."""
     micro_batch_tokens: PositiveInt | None = None
-    """By default as many as fit, up to 65,536 on a GPU and 2,048 on a CPU."""
+    """By default as many as fit, up to 262,144 on a GPU and 2,048 on a CPU."""
     gpus: Annotated[int, Field(ge=1, le=64)] = 1
     """On each node. With `device: cpu`, processes."""
     nodes: PositiveInt = 1

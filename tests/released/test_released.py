@@ -9,6 +9,7 @@ import pytest
 from benchmarks.direct import run_recipe
 from evaluation.decoding import Translator
 from evaluation.settings import Decoding
+from storage import steps
 from storage.errors import UserError
 from storage.manifests import FORMAT_VERSION
 from storage.workspace import EVENTS
@@ -45,6 +46,14 @@ def test_an_unfinished_run_goes_on_from_its_checkpoint(stored, monkeypatch):
     result = run_recipe(folder / "translator.yaml", home, "scores", assignments=UNFINISHED)
     assert result["snapshot"] == expected["translator"]["snapshot"]
     assert taken == [2, 3, 4, 5, 0, 1]
+
+
+def test_other_versions_of_the_libraries_retrain_nothing(stored, monkeypatch):
+    folder, home, expected = stored
+    monkeypatch.setattr(steps, "_version", lambda _: "99")
+    for name, then in expected.items():
+        now = run_recipe(folder / f"{name}.yaml", home, "scores", snapshot=then["snapshot"])
+        assert [Path(model["path"]) for model in now["models"]] == [home / model for model in then["models"]]
 
 
 def test_damage_costs_no_tokenizer_corpus_or_model(stored):

@@ -2,12 +2,17 @@ import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
+from storage import steps
 from storage import workspace as module
 from storage.errors import UserError
+from storage.jobs import Job
+from storage.steps import Stage, Step
 from storage.workspace import Workspace
+from training.settings import Runtime
 
 ORIGIN = {"stage": "test", "settings": 1}
 
@@ -75,3 +80,13 @@ def test_an_edit_that_keeps_size_and_time_is_seen(tmp_path, monkeypatch):
     path.write_text("two")
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert Workspace(tmp_path).file(path).digest != first.digest
+
+
+@pytest.mark.parametrize("lasting", [True, False])
+def test_a_first_job_is_found_again_after_an_upgrade(tmp_path, monkeypatch, lasting):
+    step = Step(Stage("train", 1, "some:function", ("torch",), job=True, lasting=lasting), "", Runtime())
+    (job := Job.of(Workspace(tmp_path), step)).store()
+    job.work.mkdir(parents=True)
+    monkeypatch.setattr(steps, "_version", lambda _: "99")
+    assert (Job.of(job.workspace, step).work == job.work) == lasting
+    assert Job.of(job.workspace, replace(step, settings=Runtime(gpus=2))).origin["libraries"] == {"torch": "99"}

@@ -1,7 +1,7 @@
 PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 
-.PHONY: install fairseq demo test test-services docs lint bench
+.PHONY: install fairseq demo test test-services docs lint bench gpu
 
 install: .venv/installed
 
@@ -43,4 +43,10 @@ BENCHMARKS ?= $(shell $(BIN)/python -c 'from benchmarks.__main__ import NAMES; p
 
 bench: fairseq
 	for name in $(BENCHMARKS); do PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks $$name --record || exit; done
+	$(BIN)/python -m benchmarks.page
+
+# The GPU's tests and figures.
+gpu: install
+	$(BIN)/python -m pytest tests/training -k gpu
+	for name in training electra; do $(BIN)/python -m benchmarks $$name --record || exit; done
 	$(BIN)/python -m benchmarks.page

@@ -19,5 +19,5 @@ if __name__ == "__main__":
     options = {"quick": arguments.quick} if arguments.name == "corpus" else {}
     figures = {**importlib.import_module(f"benchmarks.{arguments.name}").run(**options), "machine": machine()}
     if arguments.record:
-        record(arguments.name, figures)
+        record(arguments.name + "_gpu" * (figures.get("device", "cpu") != "cpu"), figures)
     print(json.dumps(figures, indent=1) if arguments.json else yaml.safe_dump(figures, sort_keys=False))

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
+from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -47,6 +48,7 @@ def machine() -> dict[str, Any]:
         "bf16": "bf16" in info,
         "gigabytes": round(psutil.virtual_memory().total / 2**30),
         "python": platform.python_version(),
+        "torch": metadata.version("torch"),
     }
 
 

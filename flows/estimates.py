@@ -17,7 +17,7 @@ UNPACKED = 3
 BYTES_PER_TOKEN, TOKENS_PER_SENTENCE, USUAL_VOCABULARY = 4, 25, 28_000
 BYTES_PER_QUESTION, PUBLISHED_VOCABULARY = 1000, 64_000
 H100_FLOPS = 350e12
-"""Assumed: 300,000 tokens a second for the paper's model."""
+"""About what the paper's model reaches."""
 CHECKPOINT_COPIES = 4
 """The weights, the best weights and Adam's two moments."""
 

@@ -16,17 +16,17 @@ def is_bert_like(config: Any) -> bool:
 
 class EncoderForward(Layers):
     def __call__(self, packed: Packed, segments: Tensor) -> Tensor:
-        tables, heads = self.model.embeddings, self.model.config.num_attention_heads
+        tables = self.model.embeddings
         first_position = getattr(tables, "padding_idx", -1) + 1  # RoBERTa counts on from its padding
         hidden = Rows.apply(tables.word_embeddings.weight, packed.tokens)
         hidden = hidden + Rows.apply(tables.position_embeddings.weight, packed.positions + first_position)
         hidden = hidden + Rows.apply(tables.token_type_embeddings.weight, segments)
         hidden = getattr(self.model, "embeddings_project", NOTHING)(dropout(tables.LayerNorm(hidden), self.dropout))
         attention = Attention(packed, packed, self.attention_dropout)
-        hidden = hidden.float()
-        for layer in self.model.encoder.layer:
-            own, joined, wide, output = layer.attention.self, layer.attention.output, layer.intermediate, layer.output
-            linears = own.query, own.key, own.value, joined.dense
-            hidden = joined.LayerNorm(self._mix(NOTHING, linears, heads, attention, hidden))
-            hidden = output.LayerNorm(self._widen(NOTHING, wide.dense, wide.intermediate_act_fn, output.dense, hidden))
-        return hidden
+        return self._stack(EncoderForward._layer, self.model.encoder.layer, hidden.float(), attention)
+
+    def _layer(self, layer: Any, hidden: Tensor, attention: Attention) -> Tensor:
+        own, joined, wide, output = layer.attention.self, layer.attention.output, layer.intermediate, layer.output
+        linears = own.query, own.key, own.value, joined.dense
+        hidden = joined.LayerNorm(self._mix(NOTHING, linears, own.num_attention_heads, attention, hidden))
+        return output.LayerNorm(self._widen(NOTHING, wide.dense, wide.intermediate_act_fn, output.dense, hidden))

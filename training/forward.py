@@ -17,19 +17,22 @@ class Forward(Layers):
 
     def encode(self, source: Packed) -> Tensor:
         hidden, own = self._embed(self.model.encoder, source), Attention(source, source, self.attention_dropout)
-        for layer in self.model.encoder.layers:
-            hidden = self._feed(layer, self._attend(layer.self_attn_layer_norm, layer.self_attn, own, hidden))
+        hidden = self._stack(Forward._encoder_layer, self.model.encoder.layers, hidden, own)
         return self._finish(self.model.encoder, hidden)
 
     def decode(self, inputs: Packed, memory: Tensor, source: Packed) -> Tensor:
         hidden = self._embed(self.model.decoder, inputs)
         own = Attention(inputs, inputs, self.attention_dropout, causal=True)
         cross = Attention(inputs, source, self.attention_dropout)
-        for layer in self.model.decoder.layers:
-            hidden = self._attend(layer.self_attn_layer_norm, layer.self_attn, own, hidden)
-            hidden = self._attend(layer.encoder_attn_layer_norm, layer.encoder_attn, cross, hidden, memory)
-            hidden = self._feed(layer, hidden)
+        hidden = self._stack(Forward._decoder_layer, self.model.decoder.layers, hidden, own, cross, memory)
         return self._finish(self.model.decoder, hidden)
+
+    def _encoder_layer(self, layer: Any, hidden: Tensor, own: Attention) -> Tensor:
+        return self._feed(layer, self._attend(layer.self_attn_layer_norm, layer.self_attn, own, hidden))
+
+    def _decoder_layer(self, layer: Any, hidden: Tensor, own: Attention, cross: Attention, memory: Tensor) -> Tensor:
+        hidden = self._attend(layer.self_attn_layer_norm, layer.self_attn, own, hidden)
+        return self._feed(layer, self._attend(layer.encoder_attn_layer_norm, layer.encoder_attn, cross, hidden, memory))
 
     def _finish(self, stack: Any, hidden: Tensor) -> Tensor:
         return stack.layer_norm(hidden) if self.model.config.model_type == "mbart" else hidden

@@ -21,10 +21,10 @@ from training.settings import Runtime
 from training.team import Team
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-MICRO_BATCH_TOKENS = {"cpu": 2_048, "cuda": 65_536}
+MICRO_BATCH_TOKENS = {"cpu": 2_048, "cuda": 262_144}
 """Beyond these, a larger micro-batch is no faster."""
 MEMORY_SHARE = 0.8
-COMPILED_WIDTH = 512
+COMPILED_WIDTH = 256
 """A narrower model has finished before compiling would repay its minute."""
 MAX_FLASH_HEAD_WIDTH = 128
 CACHED_KERNELS = 64

@@ -16,7 +16,8 @@ NOTHING = nn.Identity()
 
 @cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    return torch.compile(function, dynamic=True)
+    """For inputs of any size. Floats are rates, which stay the same for a job."""
+    return torch._dynamo.config.patch(specialize_float=True)(torch.compile(function, dynamic=True))
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,15 @@ class Layers:
     attention_dropout: float = 0.0
     compiled: bool = False
 
+    def _stack(
+        self, apply: Callable[..., Tensor], layers: nn.ModuleList, hidden: Tensor, own: Attention, *more: Any
+    ) -> Tensor:
+        """`apply` is the class's method for one layer. Padded groups differ in every batch, and are not compiled."""
+        apply = compiled(apply) if self.compiled and not own.askers.groups else apply
+        for layer in layers:
+            hidden = apply(self, layer, hidden, own, *more)
+        return hidden
+
     def _mix(
         self,
         norm: nn.Module,
@@ -37,34 +47,14 @@ class Layers:
         hidden: Tensor,
         memory: Tensor | None = None,
     ) -> Tensor:
-        """`linears` make the query, the key, the value and the output."""
-        projected = self._run(_project, norm, *linears[:3], hidden, memory)
-        mixed = attention(*(flat.unflatten(1, (heads, -1)) for flat in projected))
-        return self._run(_add, linears[3], mixed, hidden, self.dropout)
+        query, key, value, output = linears
+        normed = norm(hidden)
+        known = normed if memory is None else memory
+        mixed = attention(*(flat.unflatten(1, (heads, -1)) for flat in (query(normed), key(known), value(known))))
+        return hidden + dropout(output(mixed.flatten(1)), self.dropout)
 
     def _widen(self, norm: nn.Module, widen: nn.Module, bend: nn.Module, narrow: nn.Module, hidden: Tensor) -> Tensor:
-        return self._run(_feed, norm, widen, bend, narrow, hidden, self.dropout)
-
-    def _run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return (compiled(function) if self.compiled else function)(*arguments)
-
-
-def _project(
-    norm: nn.Module, query: nn.Module, key: nn.Module, value: nn.Module, hidden: Tensor, memory: Tensor | None
-) -> tuple[Tensor, Tensor, Tensor]:
-    normed = norm(hidden)
-    known = normed if memory is None else memory
-    return query(normed), key(known), value(known)
-
-
-def _add(linear: nn.Module, values: Tensor, hidden: Tensor, share: float) -> Tensor:
-    return hidden + dropout(linear(values.flatten(1)), share)
-
-
-def _feed(
-    norm: nn.Module, widen: nn.Module, bend: nn.Module, narrow: nn.Module, hidden: Tensor, share: float
-) -> Tensor:
-    return _add(narrow, bend(widen(norm(hidden))), hidden, share)
+        return hidden + dropout(narrow(bend(widen(norm(hidden)))), self.dropout)
 
 
 class Rows(torch.autograd.Function):

@@ -35,7 +35,7 @@ def cross_entropy(
     If `hidden` has a history, the gradient of their sum, times `scale`, goes to `weight.grad` and back along it.
     """
     learning, dtype, most = hidden.requires_grad, hardware.dtype, chunk_rows(len(weight), hardware.device.type)
-    slopes = compiled(_fused_slopes) if hardware.compiled else _slopes
+    slopes = _compiled_slopes if hardware.compiled else _slopes
     if dtype == torch.bfloat16 and hardware.device.type == "cpu":
         slopes = bfloat_slopes
     chunks, losses, gradients = -(-len(labels) // most), [], []
@@ -88,6 +88,11 @@ def _slopes(logits: Tensor, labels: Tensor, smoothing: float, scale: Tensor | No
         values.scatter_add_(1, wanted, values.new_full(wanted.shape, smoothing - 1))
         part.copy_(values if scale is None else values.mul_(scale))
     return torch.cat(losses), logits
+
+
+def _compiled_slopes(logits: Tensor, labels: Tensor, smoothing: float, scale: Tensor | None) -> tuple[Tensor, Tensor]:
+    torch._dynamo.mark_static(logits, 1)  # a known width lets the kernel load whole vectors
+    return compiled(_fused_slopes)(logits, labels, smoothing, scale)
 
 
 def _fused_slopes(logits: Tensor, labels: Tensor, smoothing: float, scale: Tensor | None) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 """transformers' Trainer on the benchmark's batches: fused AdamW, its default attention, padding to each micro-batch.
 
-On a GPU it compiles the model.
+On a GPU it compiles the model, for one shape: rows are padded to the longest of the run.
 """
 
 import time
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
@@ -15,13 +16,19 @@ from benchmarks.training import RATE, SETTINGS, WARM_STEPS, Case
 from corpora.vocabulary import PAD
 from training.hardware import best_precision, limit_kernel_caches
 
-IGNORED = -100
+PADDING = {"input_ids": PAD, "labels": -100}
 
 
 def collate(rows: list[dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
-    source = pad_sequence([row["input_ids"] for row in rows], batch_first=True, padding_value=PAD)
-    labels = pad_sequence([row["labels"] for row in rows], batch_first=True, padding_value=IGNORED)
+    source, labels = (pad_sequence([row[key] for row in rows], True, fill) for key, fill in PADDING.items())
     return {"input_ids": source, "attention_mask": (source != PAD).long(), "labels": labels}
+
+
+def pad_alike(rows: list[dict[str, torch.Tensor]]) -> None:
+    for key, fill in PADDING.items():
+        width = -(-max(len(row[key]) for row in rows) // 8) * 8
+        for row in rows:
+            row[key] = functional.pad(row[key], (0, width - len(row[key])), value=fill)
 
 
 def step_ends(case: Case, micro_blocks: int, scratch: Path) -> tuple[list[float], dict[str, Any]]:
@@ -32,6 +39,8 @@ def step_ends(case: Case, micro_blocks: int, scratch: Path) -> tuple[list[float]
         {"input_ids": torch.tensor(source).long(), "labels": torch.tensor(target).long()}
         for source, target in zip(batch.source, batch.target, strict=True)
     ]
+    if on_gpu:
+        pad_alike(rows)
     model.config.update(
         {"dropout": SETTINGS.dropout, "attention_dropout": SETTINGS.attention_dropout, "use_cache": False}
     )

@@ -1,6 +1,5 @@
 import copy
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -10,8 +9,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from tests.training.support import needs_gpu
-from training import layers
+from tests.training.support import as_on_a_gpu, needs_gpu
 from training.batches.blocks import EOS, pack
 from training.batches.examples import DRAW, ORIGINAL, SEGMENT, SHOWN, Masking
 from training.batches.maker import Part
@@ -199,13 +197,9 @@ def agreement(hardware):
     return functional.cosine_similarity(*found, dim=0)
 
 
-def test_the_layers_trace_as_for_a_gpu(monkeypatch):
-    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
-    try:
-        assert agreement(Hardware(CPU.device, torch.bfloat16, compiled=True)) > 0.98
-    finally:
-        layers.compiled.cache_clear()
-        torch.compiler.reset()
+def test_the_layers_trace_as_for_a_gpu():
+    with as_on_a_gpu():
+        assert agreement(Hardware(CPU.device, torch.bfloat16, compiled=True, flash=True)) > 0.98
 
 
 @needs_gpu

@@ -9,8 +9,8 @@ from transformers import BartConfig, BartForConditionalGeneration
 from transformers.models.mbart.modeling_mbart import shift_tokens_right
 
 from corpora.vocabulary import PAD, Vocabulary
-from tests.training.support import GivenRows, needs_gpu
-from training import attention, layers, loss
+from tests.training.support import GivenRows, as_on_a_gpu, needs_gpu
+from training import attention, loss
 from training.hardware import Hardware
 from training.loop import Trainer
 from training.metrics import summarise
@@ -66,35 +66,18 @@ def test_bart_which_normalises_afterwards_agrees_too():
     compare_with_transformers(Hardware(CPU, torch.float32), bart=True)
 
 
-def test_compiled_pieces_agree_and_serve_any_batch_without_compiling_again(monkeypatch):
-    """Traced as for a GPU, short of generating kernels."""
-    real = torch.compile
-    monkeypatch.setattr(torch, "compile", lambda function, **options: real(function, backend="aot_eager", **options))
-    hardware = Hardware(CPU, torch.bfloat16, compiled=True)
-    try:
-        compare_with_transformers(hardware, longest=40)
+def test_compiled_layers_agree_and_serve_any_batch_without_compiling_again():
+    hardware = Hardware(CPU, torch.bfloat16, compiled=True, flash=True)
+    with as_on_a_gpu():
+        compare_with_transformers(hardware, longest=40, micro_tokens=100)
         with torch.compiler.set_stance("fail_on_recompile"):
             compare_with_transformers(hardware, longest=57, micro_tokens=130, seed=1)
-    finally:
-        layers.compiled.cache_clear()
+            compare_with_transformers(replace(hardware, flash=False), longest=57)
 
 
-def test_flash_attention_is_given_the_right_layout(monkeypatch):
-    """The operator has no CPU kernel. Its meta kernel checks the call, and plain attention stands in for its values."""
-    operator = torch.ops.aten._flash_attention_forward
-
-    def stand_in(*arguments):
-        query, key, value, starts, key_starts, longest, key_longest, share, causal, _ = arguments
-        shape = operator(*(a.to("meta") if torch.is_tensor(a) else a for a in arguments))[0].shape
-        assert (starts.dtype, starts.diff().max(), key_starts.diff().max()) == (torch.int32, longest, key_longest)
-        sides = ((query, starts), (key, key_starts), (value, key_starts))
-        rows = zip(*(flat.transpose(0, 1).split(cuts.diff().tolist(), 1) for flat, cuts in sides), strict=True)
-        mixed = torch.cat([functional.scaled_dot_product_attention(*row, None, share, causal) for row in rows], 1)
-        assert mixed.transpose(0, 1).shape == shape
-        return [mixed.transpose(0, 1)]
-
-    monkeypatch.setattr(torch.ops.aten, "_flash_attention_forward", stand_in)
-    compare_with_transformers(Hardware(CPU, torch.bfloat16, flash=True))
+def test_flash_attention_is_given_the_right_layout():
+    with as_on_a_gpu():
+        compare_with_transformers(Hardware(CPU, torch.bfloat16, flash=True))
 
 
 @needs_gpu

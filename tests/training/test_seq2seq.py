@@ -67,7 +67,7 @@ def test_bart_which_normalises_afterwards_agrees_too():
 
 
 def test_compiled_layers_agree_and_serve_any_batch_without_compiling_again():
-    hardware = Hardware(CPU, torch.bfloat16, compiled=True, flash=True)
+    hardware = Hardware(CPU, torch.float16, compiled=True, flash=True)
     with as_on_a_gpu():
         compare_with_transformers(hardware, longest=40, micro_tokens=100)
         with torch.compiler.set_stance("fail_on_recompile"):

@@ -1,6 +1,7 @@
 PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 
+.DELETE_ON_ERROR:
 .PHONY: install fairseq demo test test-services docs lint bench gpu
 
 install: .venv/installed
@@ -27,7 +28,7 @@ test-services: install
 	unshare --net --pid --kill-child --mount-proc sh -c '$(BIN)/python -m tests.loopback && $(BIN)/python -m pytest -m services'
 
 docker/.env:
-	umask 077 && $(PYTHON) -c "import secrets; [print(f'{n}_PASSWORD={secrets.token_hex()}') for n in ('PREFECT', 'POSTGRES')]" > $@
+	umask 077 && python3 -c "import secrets; [print(f'{n}_PASSWORD={secrets.token_hex()}') for n in ('PREFECT', 'POSTGRES')]" > $@
 
 docs: install
 	$(BIN)/python -m flows.recipe.reference > docs/reference.md
@@ -47,6 +48,7 @@ bench: fairseq
 
 # The GPU's tests and figures.
 gpu: install
+	$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "torch finds no GPU")'
 	$(BIN)/python -m pytest tests/training -k gpu
 	for name in training electra; do $(BIN)/python -m benchmarks $$name --record || exit; done
 	$(BIN)/python -m benchmarks.page

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from storage.manifests import read_manifest, write_manifest
 from storage.snapshots import recipe_folder
-from storage.workspace import Workspace
+from storage.workspace import CHECKPOINTS, Workspace
 
 
 def claimed_outputs(workspace: Workspace, recipe: str) -> set[str]:
@@ -46,9 +46,7 @@ class Run:
 
     def has_progress(self, workspace: Workspace) -> bool:
         home = workspace.home
-        return any(
-            (home / output).is_dir() or any((home / work).glob("checkpoints/[0-9]*")) for output, work in self.roots
-        )
+        return any((home / output).is_dir() or any((home / work).glob(CHECKPOINTS)) for output, work in self.roots)
 
 
 def runs(workspace: Workspace, recipe: str) -> list[tuple[Run, float]]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from storage.steps import File, Output, Step, fingerprint
 MANIFEST = "manifest.json"
 EVENTS = "events.out.tfevents.0"
 """For TensorBoard. A model is whole without them."""
+CHECKPOINTS = "checkpoints/[0-9]*"
+"""The pattern of those in a job's work folder."""
 SETTLED_NS = 2_000_000_000
 """A file younger than this may change again without its coarse timestamp moving."""
 
@@ -59,15 +62,20 @@ class Workspace:
 
     def origin_of(self, step: Step) -> dict[str, Any]:
         """A lasting step keeps the origin under which it was finished or begun, whatever is installed now."""
-        own = step.origin()
-        if not step.stage.lasting or self.output_folder(own).exists():
+        own, name = step.origin(), step.stage.name
+        if not step.stage.lasting or self.find(own):
             return own
-        name = step.stage.name
         records = sorted([*self.home.glob(f"outputs/{name}/*/{MANIFEST}"), *self.home.glob(f"jobs/{name}-*.json")])
-        versions = [record.get("origin", {}).get("libraries") for record in filter(None, map(read_manifest, records))]
-        origins = [own, *({**own, "libraries": libraries} for libraries in versions)]
-        places = (self.output_folder, self.work_folder)
-        return next((origin for place in places for origin in origins if place(origin).exists()), own)
+        versions = dict.fromkeys(map(_libraries, records))
+        return max([own, *({**own, "libraries": dict(libraries)} for libraries in versions)], key=self._progress)
+
+    def _progress(self, origin: Mapping[str, Any]) -> tuple[bool, float, bool]:
+        """A whole output ranks above a checkpoint, and that above any other trace. Among equals, the later does."""
+        output, work, whole = self.output_folder(origin), self.work_folder(origin), bool(self.find(origin))
+        with suppress(FileNotFoundError):  # a running job has replaced it
+            marks = [output] if whole else work.glob(CHECKPOINTS)
+            return whole, max((mark.stat().st_mtime for mark in marks), default=0), output.exists() or work.exists()
+        return whole, time.time(), True
 
     def find(self, origin: Mapping[str, Any]) -> Output | None:
         return open_output(self.output_folder(origin))
@@ -135,6 +143,11 @@ def verify_output(folder: Path) -> list[Path]:
     """The files that are missing or do not match their checksums. The output then counts as not built."""
     manifest = _read_sealed(folder)
     return [folder / MANIFEST] if manifest is None else _damaged(folder, manifest, thorough=True)
+
+
+@cache
+def _libraries(record: Path) -> tuple[tuple[str, str], ...]:
+    return tuple((read_manifest(record) or {}).get("origin", {}).get("libraries", {}).items())
 
 
 def _read_sealed(folder: Path) -> dict[str, Any] | None:

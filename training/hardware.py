@@ -22,7 +22,7 @@ from training.team import Team
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 MICRO_BATCH_TOKENS = {"cpu": 2_048, "cuda": 262_144}
-"""Beyond these, a larger micro-batch is no faster."""
+"""The most. On a CPU a larger one is no faster; a GPU gains most from taking a small model's step in one piece."""
 MEMORY_SHARE = 0.8
 COMPILED_WIDTH = 256
 """A narrower model has finished before compiling would repay its minute."""

@@ -90,3 +90,23 @@ def test_a_first_job_is_found_again_after_an_upgrade(tmp_path, monkeypatch, last
     monkeypatch.setattr(steps, "_version", lambda _: "99")
     assert (Job.of(job.workspace, step).work == job.work) == lasting
     assert Job.of(job.workspace, replace(step, settings=Runtime(gpus=2))).origin["libraries"] == {"torch": "99"}
+
+
+def test_of_several_versions_the_one_that_got_furthest_counts(tmp_path, monkeypatch):
+    workspace, jobs = Workspace(tmp_path), []
+    step = Step(Stage("train", 1, "some:function", ("torch",), job=True), "", Runtime())
+    for version in "1234":
+        monkeypatch.setattr(steps, "_version", lambda _, version=version: version)
+        jobs.append(job := Job.of(workspace, step))
+        job.store()
+        (job.work / "checkpoints").mkdir(parents=True)
+    lasting = replace(step, stage=replace(step.stage, lasting=True))
+    (jobs[2].work / "checkpoints/00000010.safetensors").touch()
+    assert workspace.origin_of(lasting) == jobs[2].origin
+    older, newer = (
+        workspace.build(job.origin, lambda folder, _: {"bytes": (folder / "a").write_text("a")}) for job in jobs[:2]
+    )
+    os.utime(older.path, (0, 0))
+    assert workspace.origin_of(lasting) == jobs[1].origin
+    (newer.path / "a").unlink()
+    assert workspace.origin_of(lasting) == jobs[0].origin

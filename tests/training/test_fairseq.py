@@ -274,6 +274,7 @@ def test_import_runs_nothing_from_the_file(quick_demo, tmp_path, zipped):
     stored = torch.load(path)
     old = {**stored, "cfg": None, "args": Namespace(**stored["cfg"]["model"]), "best": np.float64(1)}
     old["model"] = {name: weight.half() for name, weight in stored["model"].items() if "projection" not in name}
+    old["model"]["encoder.embed_tokens.weight"] = torch.nn.Parameter(old["model"]["encoder.embed_tokens.weight"])
     torch.save({**old, "trap": Trap(exec, f"open({str(marker)!r}, 'w')")}, path, _use_new_zipfile_serialization=zipped)
     assert (
         command("import", "fairseq", path, tmp_path / "first")["parameters"]

@@ -22,6 +22,8 @@ _OLD_STORAGES = {
     "Double": torch.float64,
     "Long": torch.int64,
     "Int": torch.int32,
+    "Short": torch.int16,
+    "Char": torch.int8,
     "Byte": torch.uint8,
     "Bool": torch.bool,
 }
@@ -68,6 +70,8 @@ class _OldPickle(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
             return lambda storage, offset, size, stride, *_: torch.as_strided(storage, size, stride, offset)
+        if (module, name) == ("torch._utils", "_rebuild_parameter"):
+            return lambda tensor, *_: tensor
         if module == "torch" and name.endswith("Storage"):
             return _OLD_STORAGES[name.removesuffix("Storage")]
         return OrderedDict if (module, name) == ("collections", "OrderedDict") else type("Inert", (Inert,), {})

@@ -42,7 +42,7 @@ def _stop(child: Any) -> None:
     """The job first writes its checkpoint."""
     child.terminate()
     child.join()
-    sys.exit(128 + signal.SIGTERM)
+    os._exit(128 + signal.SIGTERM)  # or Triton would list its frozen objects as leaked, in the job's log
 
 
 if __name__ == "__main__":

@@ -267,6 +267,10 @@ class Trap:
         return self.call
 
 
+def test_an_export_ends_without_noise(quick_demo, tmp_path):
+    assert "leaked" not in paradise("export", "fairseq", quick_demo["models"][0]["path"], tmp_path / "out").stderr
+
+
 @pytest.mark.parametrize("zipped", [True, False])
 def test_import_runs_nothing_from_the_file(quick_demo, tmp_path, zipped):
     command("export", "fairseq", quick_demo["models"][0]["path"], tmp_path / "out")

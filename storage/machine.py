@@ -58,7 +58,7 @@ def collect_rarely() -> None:
     Not for a process that trains, where garbage can hold tensors.
     """
     gc.set_threshold(100_000)
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # Triton would list its objects as leaked
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())  # Triton would report leaks
 
 
 def stop_with_parent(parent: int, number: int = signal.SIGTERM) -> None:
